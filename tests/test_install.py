@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tinybearing import toolchain
+from tinybearing.toolchain import RENODE_FOLDER_NAME, find_renode
+from tinybearing_compiler import toolchain
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 MACHINE = ("--rpm", "1796", "--bearing", "6205", "--unit", "g")
@@ -37,10 +38,10 @@ def git_url(_folder):
 @pytest.fixture
 def nothing_built(tmp_path, monkeypatch):
     """A cache with the downloads alone, so that the install must build from its own sources."""
-    toolchain.cmsis_core_dir(), toolchain.renode()
+    toolchain.cmsis_core_dir(), find_renode()
     cache = tmp_path / "cache"
     cache.mkdir()
-    for name in (toolchain.CMSIS_NN.folder_name, toolchain.RENODE_FOLDER_NAME):
+    for name in (toolchain.CMSIS_NN.folder_name, RENODE_FOLDER_NAME):
         (cache / name).symlink_to(toolchain.cache_dir() / name)
     monkeypatch.setenv("TINYBEARING_CACHE", str(cache))
 

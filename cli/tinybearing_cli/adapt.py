@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing_cli.file_lists import FileListCommand
 from tinybearing_cli.options import json_option, machine_options, model_out_option, recording_options
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions
@@ -78,14 +78,14 @@ def command(
     if out.suffix != ".onnx":
         raise InputError(f"a model's file name must end in .onnx, and {out} does not")
 
-    from tinybearing.whole_file import write_whole
+    from tinybearing.atomic_write import atomic_write
     from tinybearing_cli.machine_files import read_given
     from tinybearing_train.adaptation import Job, adapt
 
     given = read_given(named, machine, read_options)
     out.parent.mkdir(parents=True, exist_ok=True)
     outcome = adapt(Job(given, base, view, trust_healthy, seed, show_progress=True))
-    write_whole(out, outcome.after.content)
+    atomic_write(out, outcome.after.content)
     click.echo(json.dumps(_as_json(outcome, out)) if as_json else "\n".join(_lines(outcome, out)))
 
 

@@ -2,9 +2,9 @@
 
 import click
 
-from tinybearing.errors import JobError
 from tinybearing_cli.export import optimize_option
 from tinybearing_cli.options import json_option, model_argument
+from tinybearing_compiler.errors import JobError
 
 EXAMPLES = """\b
 Examples:

@@ -54,8 +54,8 @@ def command(
     **fields: Any,
 ) -> None:
     """Show a board's settings, after storing those that are given. The others stay as they are."""
-    from tinybearing_host.configuration import configure
-    from tinybearing_host.link import Line
+    from tinybearing_host.link import SerialLine
+    from tinybearing_host.link.configuration import configure
 
     if not port:
         raise no_port_given()
@@ -68,7 +68,7 @@ def command(
     def change(stored: Settings) -> Settings:
         return replace(stored, machine=stored.machine.updated_by(machine), **given)
 
-    greeting, description = configure(Line(port, baud), change, relearn)
+    greeting, description = configure(SerialLine(port, baud), change, relearn)
     if as_json:
         click.echo(json.dumps(_record(greeting, description)))
     else:
@@ -92,15 +92,15 @@ def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
         "sensitivity_mv_per_g": settings.sensitivity_uv_per_g / MILLI,
         "machine_class": _class_name(settings),
         "model": asdict(description),
-        "status": asdict(greeting.status),
+        "status": asdict(greeting.counters),
         "reset": asdict(greeting.reset) | {"cause": greeting.reset.cause.name.lower()},
     }
 
 
 def _lines(greeting: Greeting, description: Description) -> dict[str, str]:
-    from tinybearing_host.meeting import describe_reset
+    from tinybearing_host.link.handshake import describe_reset
 
-    settings, machine, status = greeting.settings, greeting.settings.machine, greeting.status
+    settings, machine, status = greeting.settings, greeting.settings.machine, greeting.counters
     if settings.tachometer_pulses:
         speed = f"from the tachometer, {settings.tachometer_pulses} pulses a revolution"
     else:

@@ -31,7 +31,7 @@ def command(name: str, out: Path, downloads: Path | None, patterns: Sequence[str
     NAME is cwru, hit_mfs, uestc, ims2, paderborn, or any other that `bearing-datasets list` shows.
     Datasets with the same --out share one manifest.
     """
-    from tinybearing.public_data import add_dataset
+    from tinybearing.datasets.public import add_dataset
 
     added = add_dataset(name, out, downloads, patterns)
     click.echo(f"Added {added.recordings:,} recordings of {name} to {added.manifest}.")

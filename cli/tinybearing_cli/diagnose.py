@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing_cli.file_lists import FileListCommand
 from tinybearing_cli.machine_class import machine_class_option
 from tinybearing_cli.options import json_option, machine_for, machine_options, model_option, recording_options
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.decision.state import Baseline
@@ -63,7 +63,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Judge a recording as the device would, or each file in a folder of dated snapshots."""
-    from tinybearing.diagnosis import diagnose
+    from tinybearing.analysis.diagnosis import diagnose
     from tinybearing.levels import MachineClass
     from tinybearing.model import load_model
     from tinybearing.recordings import read_recording
@@ -102,8 +102,8 @@ def command(
 def _baseline(
     model: "Model", paths: Sequence[Path], subject: "Recording", machine: Machine, options: "ReadOptions"
 ) -> "Baseline":
+    from tinybearing.analysis.diagnosis import learn_baseline
     from tinybearing.decision.state import NO_BASELINE
-    from tinybearing.diagnosis import learn_baseline
     from tinybearing.recordings import read_recording
 
     def recordings() -> Iterator[tuple["Recording", Machine]]:
@@ -119,8 +119,8 @@ def _baseline(
 
 def _healthy_files(path: Path) -> list[Path]:
     """A file, or those of a folder that its manifest, if it has one, gives no other label."""
+    from tinybearing.datasets.manifest import FOLDER_MANIFEST, read_manifest
     from tinybearing.decision.verdict import HEALTHY
-    from tinybearing.manifest import FOLDER_MANIFEST, read_manifest
     from tinybearing.recordings.snapshots import recordings_in
 
     if not path.is_dir():

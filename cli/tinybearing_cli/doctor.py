@@ -16,7 +16,8 @@ def command() -> None:
 
 
 def _findings() -> Iterator[tuple[str, bool, str]]:
-    from tinybearing import toolchain
+    from tinybearing.toolchain import RENODE_FOLDER_NAME
+    from tinybearing_compiler import toolchain
 
     for extra in EXTRAS:
         present = all(find_spec(module) for module in extra.modules)
@@ -28,7 +29,7 @@ def _findings() -> Iterator[tuple[str, bool, str]]:
     fetched_on_use = {
         "CMSIS-NN": toolchain.CMSIS_NN.folder_name,
         "CMSIS-DSP": toolchain.CMSIS_DSP.folder_name,
-        "Renode": toolchain.RENODE_FOLDER_NAME,
+        "Renode": RENODE_FOLDER_NAME,
     }
     for name, folder_name in fetched_on_use.items():
         folder = toolchain.cache_dir() / folder_name

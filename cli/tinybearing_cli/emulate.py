@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tinybearing.errors import JobError
 from tinybearing_cli.options import engine_option, model_argument, recording_options
+from tinybearing_compiler.errors import JobError
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions

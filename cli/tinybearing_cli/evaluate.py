@@ -36,8 +36,8 @@ def command(manifest: Path, model_name: str, jobs: int | None, as_json: bool) ->
     from rich.console import Console
     from rich.progress import track
 
-    from tinybearing.evaluation import judge_entries, labelled_entries, results_by_dataset
-    from tinybearing.manifest import read_manifest
+    from tinybearing.analysis.evaluation import judge_entries, labelled_entries, results_by_dataset
+    from tinybearing.datasets.manifest import read_manifest
     from tinybearing.model import load_model
 
     model = load_model(model_name)
@@ -82,7 +82,7 @@ def command(manifest: Path, model_name: str, jobs: int | None, as_json: bool) ->
 
 
 def _mean(datasets: Mapping[str, Any]) -> dict[str, Any]:
-    from tinybearing.evaluation.scores import mean_of_known
+    from tinybearing.analysis.evaluation.scores import mean_of_known
 
     return {key: mean_of_known(row[key] for row in datasets.values() if row) for key in _FIGURES}
 

@@ -5,15 +5,15 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
+from tinybearing.analysis.diagnosis import Diagnosis
+from tinybearing.analysis.evidence import evidence
+from tinybearing.analysis.trend import trend_of
 from tinybearing.decision import Summary
 from tinybearing.decision.verdict import UNJUDGED
-from tinybearing.diagnosis import Diagnosis
-from tinybearing.evidence import evidence
 from tinybearing.levels import MachineClass, overall, zone
 from tinybearing.machine import Machine
 from tinybearing.model import Model
-from tinybearing.trend import trend_of
-from tinybearing_host.outputs.lines import printable
+from tinybearing_host.outputs.stdout import printable
 
 Record = dict[str, Any]
 

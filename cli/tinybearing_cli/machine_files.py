@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tinybearing.errors import InputError
+from tinybearing.datasets.manifest import FOLDER_MANIFEST, plain_label, read_manifest
 from tinybearing.machine import Machine
-from tinybearing.manifest import FOLDER_MANIFEST, plain_label, read_manifest
 from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing.recordings.snapshots import recordings_in
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.clips import MAX_CLIPS_PER_LABEL, NO_LABEL, Given, evenly
 
 

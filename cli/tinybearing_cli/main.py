@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from tinybearing.errors import InputError, JobError
+from tinybearing_compiler.errors import InputError, JobError
 
 COMMANDS = {
     "diagnose": "Judge a recording, with no board.",

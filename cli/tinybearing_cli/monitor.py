@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing.protocol.settings import Sensor
 from tinybearing_cli.monitor_outputs import Outputs, open_outputs, output_options
 from tinybearing_cli.options import engine_option, machine_options, recording_options
 from tinybearing_cli.port_options import SENSOR_CHOICE, baud_option, no_port_given
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions
@@ -82,7 +82,7 @@ def command(
     from tinybearing.model import DEFAULT_MODEL, load_model
     from tinybearing.recordings import read_recording
     from tinybearing_cli.monitor_plans import emulated_plan, port_plans
-    from tinybearing_host.fleet import monitor_all
+    from tinybearing_host.monitor.fleet import monitor_all
 
     recording = read_recording(replay, read_options) if replay else None
     if reconnect_s is None:

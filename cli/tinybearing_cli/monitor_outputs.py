@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tinybearing.errors import InputError
 from tinybearing_cli.options import json_option, option_group
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
-    from tinybearing_host.events import Event
-    from tinybearing_host.outputs.station import Output
+    from tinybearing_host.monitor.events import Event
+    from tinybearing_host.outputs.device_state import Output
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def open_outputs(outputs: Outputs, keep_page: bool = False) -> Iterator[Callable
 
     With `keep_page`, the web page outlasts a session that ends well, until Ctrl-C.
     """
-    from tinybearing_host.outputs.station import Station
+    from tinybearing_host.outputs.device_state import DeviceState
 
-    stations: dict[str, Station] = {}
+    devices: dict[str, DeviceState] = {}
     with ExitStack() as page_stack:
         pages: list[Output] = []
         if outputs.serves:
@@ -91,10 +91,10 @@ def open_outputs(outputs: Outputs, keep_page: bool = False) -> Iterator[Callable
             opened = [*_open_keeping(outputs, stack), *pages, _open_screen(outputs, stack)]
 
             def handle(event: "Event") -> None:
-                station = stations.setdefault(event.device, Station(event.device))
-                station.follow(event)
+                device = devices.setdefault(event.device, DeviceState(event.device))
+                device.follow(event)
                 for output in opened:
-                    output(event, station)
+                    output(event, device)
 
             yield handle
         if pages and keep_page:
@@ -122,7 +122,7 @@ def _open_keeping(outputs: Outputs, stack: ExitStack) -> Iterator["Output"]:
 
 
 def _open_screen(outputs: Outputs, stack: ExitStack) -> "Output":
-    from tinybearing_host.outputs.lines import print_json, print_plain
+    from tinybearing_host.outputs.stdout import print_json, print_plain
 
     if outputs.as_json:
         return print_json

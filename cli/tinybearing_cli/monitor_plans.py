@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from tinybearing.errors import InputError, JobError
 from tinybearing.machine import Machine
 from tinybearing.model import Model
 from tinybearing.protocol.settings import Sensor, Settings
 from tinybearing.recordings import Recording, windows
 from tinybearing.views import VIEWS
 from tinybearing_cli.options import machine_for
-from tinybearing_host.events import Board
-from tinybearing_host.link import Line
-from tinybearing_host.replay import Replay
-from tinybearing_host.session import Plan
+from tinybearing_compiler.errors import InputError, JobError
+from tinybearing_host.link import SerialLine
+from tinybearing_host.monitor.events import BoardIdentity
+from tinybearing_host.monitor.replay import Replay
+from tinybearing_host.monitor.session import Plan
 
 
-def emulator_line(port: str) -> Line:
+def emulator_line(port: str) -> SerialLine:
     """An emulator on a busy computer can stand still for a long time."""
-    return Line(port, resend_s=2.0, patience_s=120.0)
+    return SerialLine(port, resend_s=2.0, patience_s=120.0)
 
 
 def port_plans(
@@ -30,9 +30,10 @@ def port_plans(
         raise InputError("each --port needs a port and a name of its own")
     if recording:
         replay = partial(_replay, recording, machine)
-        return [Plan(Line(port, baud), name, model, replay=replay) for name, port in named]
+        return [Plan(SerialLine(port, baud), name, model, replay=replay) for name, port in named]
     return [
-        Plan(Line(port, baud), name, model, inspect=partial(_same_machine, machine)) for name, port in named
+        Plan(SerialLine(port, baud), name, model, inspect=partial(_same_machine, machine))
+        for name, port in named
     ]
 
 
@@ -60,7 +61,7 @@ def emulated_plan(
         yield Plan(line, "emulator", model, replay=replay, settings=settings, windows=count)
 
 
-def _replay(recording: Recording, typed: Machine, board: Board) -> Replay:
+def _replay(recording: Recording, typed: Machine, board: BoardIdentity) -> Replay:
     """What is typed comes first, then what the recording stores, then the board's settings."""
     view = VIEWS.get(board.view)
     if not view or (view.sample_rate_hz, view.window_samples) != (board.sample_rate_hz, board.window_samples):
@@ -69,7 +70,7 @@ def _replay(recording: Recording, typed: Machine, board: Board) -> Replay:
     return Replay(windows(recording, view), machine_for(view, machine))
 
 
-def _same_machine(typed: Machine, board: Board) -> None:
+def _same_machine(typed: Machine, board: BoardIdentity) -> None:
     """Watching stores nothing, so a typed machine that the board does not use would mislead."""
     stored = board.settings.machine
     if stored.updated_by(typed) != stored:

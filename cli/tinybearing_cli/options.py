@@ -15,8 +15,8 @@ from tinybearing.bearings import (
     checked_orders,
     describe_orders,
 )
-from tinybearing.errors import InputError
 from tinybearing.machine import FaultOrders, Machine
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions, Recording

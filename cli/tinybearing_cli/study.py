@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from tinybearing.graph import Graph
+    from tinybearing_compiler.graph import Graph
 
 
 @click.command(
@@ -50,7 +50,7 @@ def command(
     """
     if quick and full:
         raise click.UsageError("choose one of --quick and --full")
-    from tinybearing.manifest import read_manifest
+    from tinybearing.datasets.manifest import read_manifest
     from tinybearing_train.studies import plan_study
     from tinybearing_train.studies.report import write_report
     from tinybearing_train.studies.runner import run_study
@@ -66,14 +66,6 @@ def command(
 
 def _cycles(graph: "Graph") -> int:
     """Training and export do not import each other, so they are joined here."""
-    import numpy as np
+    from tinybearing_export.bench.networks import modelled_cycles
 
-    from tinybearing_export.engines import CHIP_RAM_BYTES, FLASH_BUDGET_BYTES, network_sources
-    from tinybearing_export.engines.compiled import CompiledNetwork
-    from tinybearing_export.engines.fit import check_ram
-
-    network = network_sources(graph)
-    check_ram(network, CHIP_RAM_BYTES)
-    compiled = CompiledNetwork(network)
-    compiled.check_flash(FLASH_BUDGET_BYTES)
-    return compiled.measure(np.zeros(graph.input.shape, np.int8)).cost.cycles
+    return modelled_cycles(graph)

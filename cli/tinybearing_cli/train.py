@@ -24,7 +24,7 @@ def command(recipe_name: str, data: Path | None, out: Path, as_json: bool) -> No
 
     After an interruption, the same command goes on from the last whole epoch.
     """
-    from tinybearing.manifest import read_manifest
+    from tinybearing.datasets.manifest import read_manifest
     from tinybearing_train.recipe import load_recipe
     from tinybearing_train.training import train
 

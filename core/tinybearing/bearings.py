@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from tinybearing.errors import InputError
 from tinybearing.machine import FaultOrders
+from tinybearing_compiler.errors import InputError
 
 INCH_MM = 25.4
 MAX_ORDER = 200

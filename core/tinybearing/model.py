@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tinybearing.errors import InputError
-from tinybearing.graph import Graph
-from tinybearing.graph.limits import MAX_MODEL_BYTES
 from tinybearing.model_info import METADATA_KEY, ModelInfo
 from tinybearing.views import VIEWS
 from tinybearing.views.view import INPUT_SCALE, View
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import Graph
+from tinybearing_compiler.graph.limits import MAX_MODEL_BYTES
 
 SHIPPED_DIR = Path(__file__).parent / "shipped"
 DEFAULT_MODEL = "default"
@@ -50,7 +50,7 @@ class Model:
     @cached_property
     def tflite(self) -> bytes:
         """The model as a .tflite file, metadata included: what a board holds and hands over."""
-        from tinybearing.graph.tflite_writer import write_tflite
+        from tinybearing_compiler.graph.tflite_writer import write_tflite
 
         return self.source_tflite or write_tflite(self.graph, {METADATA_KEY: self.info.to_json().encode()})
 
@@ -102,11 +102,11 @@ def parse_model_file(content: bytes) -> ModelFile:
         raise InputError(f"a model file may hold up to {MAX_MODEL_BYTES // 2**20} MiB")
     metadata: str | bytes | None
     if _is_tflite(content):
-        from tinybearing.graph.tflite_reader import read_tflite
+        from tinybearing_compiler.graph.tflite_reader import read_tflite
 
         graph, metadata = read_tflite(content, METADATA_KEY)
     else:
-        from tinybearing.graph.onnx_reader import read_onnx
+        from tinybearing_compiler.graph.onnx_reader import read_onnx
 
         lowered = read_onnx(content, METADATA_KEY)
         graph, metadata = lowered.graph, lowered.metadata

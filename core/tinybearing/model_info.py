@@ -5,7 +5,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 METADATA_KEY = "tinybearing"
 FORMAT_VERSION = 1

@@ -12,12 +12,12 @@ from tinybearing.decision.lines import find_lines
 from tinybearing.decision.profile import measure_profile
 from tinybearing.decision.rules import Rules, rules_for
 from tinybearing.decision.step import decide
-from tinybearing.graph import reference
 from tinybearing.levels import Levels, measure_levels
 from tinybearing.machine import Machine
 from tinybearing.model import Model
 from tinybearing.views.view import Features
 from tinybearing.window import Window
+from tinybearing_compiler.graph import reference
 
 
 @dataclass(frozen=True)

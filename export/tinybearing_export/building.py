@@ -1,34 +1,31 @@
 """Builds one export in an empty folder."""
 
-import importlib
 import json
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from tinybearing.errors import JobError
-from tinybearing.graph import Graph
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import Model, ModelFile
-from tinybearing_export import sources, tflite_micro
-from tinybearing_export.engines import network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork, NetworkRun
-from tinybearing_export.engines.fit import check_ram
-from tinybearing_export.firmware_build import FLASH_BYTES, OverflowedRegion, build_firmware
+from tinybearing_compiler import tflite_micro
+from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork, NetworkRun
+from tinybearing_compiler.backends.fit import check_ram
+from tinybearing_compiler.errors import JobError
+from tinybearing_compiler.graph import Graph
+from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_export.firmware_build import write_firmware
 from tinybearing_export.library import write_library
+from tinybearing_export.memory_budget import network_target
 from tinybearing_export.report import FORMAT_VERSION, REPORT_FILE, Report, described
-from tinybearing_export.room import room_for
-from tinybearing_export.sources import model as model_source
 
 
 def build_export(file: ModelFile, engine: str, optimize: str, folder: Path) -> None:
     graph, model = file.graph, file.model
-    room = room_for(model)
+    room = network_target(model)
     network = network_sources(graph, engine, optimize, room.flash_bytes)
-    check_ram(network, room.arena_bytes)
+    check_ram(network, room.ram_bytes)
     compiled = CompiledNetwork(network)
     compiled.check_flash(room.flash_bytes)
     agreement = None if file.is_tflite else _write_onnx(file.content, folder)
@@ -58,18 +55,8 @@ def build_export(file: ModelFile, engine: str, optimize: str, folder: Path) -> N
     _write(folder, {REPORT_FILE: json.dumps(report, indent=2) + "\n"})
 
 
-def generated_sources(model: Model) -> dict[str, str]:
-    """All the C that the firmware needs beside the network: each module in `sources` with a `files`."""
-    modules = (
-        importlib.import_module(f"{sources.__name__}.{m.name}")
-        for m in pkgutil.iter_modules(sources.__path__)
-    )
-    writers = [module.files for module in modules if hasattr(module, "files")]
-    return {name: text for write in writers for name, text in write(model).items()}
-
-
 def _write_onnx(content: bytes, folder: Path) -> Report:
-    from tinybearing_export.onnx_check import check_against_onnx_runtime
+    from tinybearing_compiler.onnx_check import check_against_onnx_runtime
 
     (folder / "model.onnx").write_bytes(content)
     return asdict(check_against_onnx_runtime(content))
@@ -86,24 +73,9 @@ def _verified_run(graph: Graph, compiled: CompiledNetwork) -> NetworkRun:
 
 
 def _write_firmware(model: Model, compiled: CompiledNetwork, folder: Path) -> Report:
-    """The firmware holds the .tflite file too, unless only leaving that out makes it fit."""
-    _write(folder, generated_sources(model))
-    holds_tflite = compiled.flash_bytes + len(model.tflite) < FLASH_BYTES
-    while True:
-        _write(folder, model_source.files(model, holds_tflite))
-        try:
-            firmware = build_firmware(folder)
-            break
-        except OverflowedRegion as overflow:
-            if not (holds_tflite and overflow.region == "FLASH"):
-                raise
-            holds_tflite = False
+    firmware = write_firmware(model, compiled.flash_bytes, folder)
     write_library(folder)
-    return {
-        "flash_bytes": firmware.flash_bytes,
-        "ram_bytes": firmware.ram_bytes,
-        "holds_tflite": holds_tflite,
-    }
+    return firmware
 
 
 def _layer_reports(run: NetworkRun) -> list[Report]:

@@ -3,19 +3,19 @@
 import struct
 from dataclasses import astuple, dataclass
 
-from tinybearing import toolchain
 from tinybearing.decision import DECISION_BYTES, STATE_BYTES, State
 from tinybearing.levels import LEVELS_BYTES
 from tinybearing.machine import Machine
 from tinybearing.model import Model
 from tinybearing.pipeline import Judgement
+from tinybearing.toolchain import firmware_dir
 from tinybearing.window import Window
-from tinybearing_export.building import generated_sources
-from tinybearing_export.cortex_m4.processor import Processor
-from tinybearing_export.cortex_m4.program import build_program
-from tinybearing_export.engines import cmsis_nn
-from tinybearing_export.engines.network import Network
+from tinybearing_compiler.backends import cmsis_nn
+from tinybearing_compiler.backends.network import Network
+from tinybearing_compiler.cycle_model.processor import Processor
+from tinybearing_compiler.cycle_model.program import build_program
 from tinybearing_export.library import core_sources, is_library_source
+from tinybearing_export.sources import generated_sources
 
 STAGES = ("spectrum", "levels", "view", "network", "decision")
 
@@ -80,7 +80,7 @@ class CompiledPipeline:
                 *(path for path in core_sources() if path.suffix != ".h"),
                 *cmsis_nn.library_sources() * uses_library,
             ],
-            [toolchain.firmware_dir() / "core", *cmsis_nn.include_dirs() * uses_library],
+            [firmware_dir() / "core", *cmsis_nn.include_dirs() * uses_library],
         )
         self._graph = model.graph
         self._processor = Processor(elf)

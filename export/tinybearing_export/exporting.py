@@ -9,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 import tinybearing
-from tinybearing import toolchain
 from tinybearing.model import Model, ModelFile, read_model_file
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
 from tinybearing_export.publishing import publish
 from tinybearing_export.report import REPORT_FILE, Report
 
@@ -55,7 +56,7 @@ def _content_key(content: bytes, engine: str, optimize: str) -> str:
     trees = [
         (Path(tinybearing.__file__).parent, "*.py"),
         (Path(__file__).parent, "*.py"),
-        (toolchain.firmware_dir(), "*"),
+        (firmware_dir(), "*"),
     ]
     if engine == "cmsis-nn":
         trees += [(toolchain.cmsis_nn_dir() / part, "*.[ch]") for part in ("Include", "Source")]

@@ -13,8 +13,12 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from filelock import FileLock
 
-from tinybearing import toolchain
-from tinybearing.errors import InputError, JobError
+from tinybearing.model import Model
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import InputError, JobError
+from tinybearing_export.sources import generated_sources
+from tinybearing_export.sources import model as model_source
 
 # The settings keep the last 256 KB of the chip's 1 MB.
 FLASH_BYTES = 768 * 1024
@@ -41,6 +45,31 @@ class OverflowedRegion(InputError):
         self.bytes_over = bytes_over
 
 
+def write_firmware(model: Model, network_flash_bytes: int, folder: Path) -> dict[str, int]:
+    """The firmware holds the .tflite file too, unless only leaving that out makes it fit."""
+    _write(folder, generated_sources(model))
+    holds_tflite = network_flash_bytes + len(model.tflite) < FLASH_BYTES
+    while True:
+        _write(folder, model_source.files(model, holds_tflite))
+        try:
+            firmware = build_firmware(folder)
+            break
+        except OverflowedRegion as overflow:
+            if not (holds_tflite and overflow.region == "FLASH"):
+                raise
+            holds_tflite = False
+    return {
+        "flash_bytes": firmware.flash_bytes,
+        "ram_bytes": firmware.ram_bytes,
+        "holds_tflite": holds_tflite,
+    }
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
 def build_firmware(export_dir: Path) -> Firmware:
     """Leaves firmware.elf, .bin and .hex in the export folder.
 
@@ -55,7 +84,7 @@ def build_firmware(export_dir: Path) -> Firmware:
     }
     key = hashlib.sha256(repr([settings, toolchain.arm_gcc().stat().st_mtime_ns]).encode()).hexdigest()
     tree = toolchain.cache_dir() / f"firmware-build-{key[:12]}"
-    sources, cmake = toolchain.firmware_dir(), toolchain.program("cmake")
+    sources, cmake = firmware_dir(), toolchain.program("cmake")
     definitions = [
         f"-D{name}={value}" for name, value in (settings | {"EXPORT_DIR": tree / "export"}).items()
     ]

@@ -3,8 +3,9 @@
 import shutil
 from pathlib import Path
 
-from tinybearing import toolchain
-from tinybearing_export.engines import cmsis_nn
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.backends import cmsis_nn
 
 LIBRARY_DIR = "library"
 
@@ -14,7 +15,7 @@ _APPLICATION_SOURCES = ("tb_protocol", "tb_sensor_filters", "tb_font")
 
 
 def core_sources() -> list[Path]:
-    core = toolchain.firmware_dir() / "core"
+    core = firmware_dir() / "core"
     return sorted(p for p in core.rglob("*.[chS]") if p.relative_to(core).parts[0] not in _APPLICATION_PARTS)
 
 
@@ -24,7 +25,7 @@ def is_library_source(generated_name: str) -> bool:
 
 def write_library(export_dir: Path) -> None:
     """Takes the generated sources that are already in `export_dir`."""
-    firmware, library = toolchain.firmware_dir(), export_dir / LIBRARY_DIR
+    firmware, library = firmware_dir(), export_dir / LIBRARY_DIR
     template = [path for path in (firmware / LIBRARY_DIR).rglob("*") if path.is_file()]
     origins = {
         **{path.relative_to(firmware / LIBRARY_DIR): path for path in template},

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 # Lists the files that an export wrote, which are the only ones that the next may replace or remove.
 BOOKKEEPING_FOLDER = ".tinybearing"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tinybearing.graph import Tensor
-from tinybearing_export.cortex_m4.flash_model import CLOCK_HZ
+from tinybearing_compiler.cycle_model.flash_model import CLOCK_HZ
+from tinybearing_compiler.graph import Tensor
 
 REPORT_FILE = "report.json"
 FORMAT_VERSION = 1

@@ -14,9 +14,9 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from tinybearing.errors import InputError, JobError
 from tinybearing.recordings import Recording
 from tinybearing.sensor_rates import ADC_RATE_HZ, IIS3DWB_RATE_HZ
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.renode import Renode, start_renode
 
 ADC_SENSITIVITY_MV_PER_G = 100

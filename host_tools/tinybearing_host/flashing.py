@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tinybearing import toolchain
-from tinybearing.errors import JobError
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import JobError
 
 ST_LINK = ("-f", "board/stm32f4discovery.cfg")
 TIMEOUT_S = 300

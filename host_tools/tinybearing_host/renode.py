@@ -10,8 +10,9 @@ from threading import Thread
 
 from filelock import FileLock
 
-from tinybearing import toolchain
-from tinybearing.errors import JobError
+from tinybearing.toolchain import find_renode, firmware_dir
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import JobError
 
 ANSWER_TIMEOUT_S = 180
 QUIT_TIMEOUT_S = 10
@@ -81,7 +82,7 @@ def start_renode(folder: Path, shared_descriptor: int) -> Iterator[Renode]:
         raise JobError(
             f"Renode cannot run in a folder with ; in its name: set TMPDIR away from {folder.parent}"
         )
-    program, environment = toolchain.renode()
+    program, environment = find_renode()
     home = toolchain.cache_dir() / "renode-home"
     home.mkdir(exist_ok=True)
     _write_platform(folder)
@@ -121,7 +122,7 @@ def start_renode(folder: Path, shared_descriptor: int) -> Iterator[Renode]:
 
 def _write_platform(folder: Path) -> None:
     """Renode compiles each file apart, which takes seconds, so the models are joined into one."""
-    sources = toolchain.firmware_dir() / "renode"
+    sources = firmware_dir() / "renode"
     lines = [line for path in sorted(sources.glob("*.cs")) for line in path.read_text("utf-8").splitlines()]
     imports = sorted({line for line in lines if line.startswith("using ")})
     (folder / "models.cs").write_text(

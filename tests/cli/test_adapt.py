@@ -7,8 +7,7 @@ import soundfile
 import torch
 
 from tests.host_tools.outputs.sessions import Feeder, connected, judged
-from tinybearing.diagnosis import diagnose
-from tinybearing.errors import InputError
+from tinybearing.analysis.diagnosis import diagnose
 from tinybearing.machine import Machine
 from tinybearing.model import load_model, model_path
 from tinybearing.recordings import ReadOptions, recording_from_array, windows
@@ -18,6 +17,7 @@ from tinybearing.views.orders import ORDERS
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.adapt import command
 from tinybearing_cli.machine_files import read_given
+from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.recorder import recording_folder
 from tinybearing_train import adaptation
 from tinybearing_train.adaptation import distilling, held_out, tuning

@@ -7,10 +7,10 @@ from click.testing import CliRunner
 from tests.export.built_graphs import Builder
 from tests.export.oracle import tflite_micro_outputs
 from tests.export.random_models import random_model
-from tinybearing.errors import JobError
-from tinybearing.graph import reference
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing_cli.bench import command
+from tinybearing_compiler.errors import JobError
+from tinybearing_compiler.graph import reference
+from tinybearing_compiler.graph.tflite_writer import write_tflite
 from tinybearing_export.bench.figures import rewrite_table
 from tinybearing_export.bench.interpreter_arena import least_arena_bytes
 

@@ -9,11 +9,11 @@ import torch
 from bearing_datasets.sources import DownloadError
 
 from tests.cli import published_files
-from tinybearing.errors import InputError, JobError
-from tinybearing.manifest import read_manifest
+from tinybearing.datasets.manifest import read_manifest
+from tinybearing.datasets.public.rows import bearing_signals, plain_row
 from tinybearing.model import load_model
-from tinybearing.public_data.rows import bearing_signals, plain_row
 from tinybearing_cli.data import command
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_train.recipe import load_recipe, shipped_recipes
 from tinybearing_train.sources.recordings import Recordings
 from tinybearing_train.sources.source import Request

@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from tinybearing.errors import InputError
 from tinybearing.simulator import simulate
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.diagnose import command
+from tinybearing_compiler.errors import InputError
 
 MACHINE = ["--rpm", "1796", "--bearing", "6205", "--rate", str(SAMPLE_RATE_HZ)]
 

@@ -3,12 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from tinybearing.errors import InputError
-from tinybearing.evaluation.scores import score
-from tinybearing.manifest import write_manifest
+from tinybearing.analysis.evaluation.scores import score
+from tinybearing.datasets.manifest import write_manifest
 from tinybearing.simulator import simulate
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.evaluate import command
+from tinybearing_compiler.errors import InputError
 
 
 @pytest.fixture

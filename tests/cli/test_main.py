@@ -4,8 +4,8 @@ import sys
 import click
 import pytest
 
-from tinybearing.errors import InputError, JobError
 from tinybearing_cli import main
+from tinybearing_compiler.errors import InputError, JobError
 
 HEAVY_MODULES = {"torch", "tensorflow", "scipy", "onnx", "onnxruntime", "matplotlib"}
 

@@ -105,7 +105,7 @@ def test_bad_use_gets_a_message(run, monkeypatch, command, arguments, status, me
 
     adapter, built_in = ListPortInfo("/dev/ttyUSB7"), ListPortInfo("/dev/ttyS0")
     adapter.vid, adapter.description = 0x0403, "FT232R"
-    monkeypatch.setattr("tinybearing_host.ports.comports", lambda: [built_in, adapter])
+    monkeypatch.setattr("tinybearing_host.link.ports.comports", lambda: [built_in, adapter])
     result = run(command, *arguments)
     assert result[:2] == (status, [])
     assert message in result[2]

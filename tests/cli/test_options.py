@@ -4,10 +4,10 @@ import click
 import pytest
 
 from tinybearing.bearings import bearing_orders
-from tinybearing.errors import InputError
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.recordings import ReadOptions
 from tinybearing_cli.options import machine_for, machine_options, recording_options
+from tinybearing_compiler.errors import InputError
 
 
 def parse(line):

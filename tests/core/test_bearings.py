@@ -3,7 +3,7 @@ from dataclasses import astuple
 import pytest
 
 from tinybearing.bearings import BEARINGS, Geometry, bearing_orders, checked_orders
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 
 @pytest.mark.parametrize(

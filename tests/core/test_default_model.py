@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinybearing.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import diagnose
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.model import load_model
 from tinybearing.recordings import recording_from_array, windows

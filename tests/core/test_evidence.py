@@ -3,9 +3,9 @@ import re
 import numpy as np
 import pytest
 
+from tinybearing.analysis.evidence import evidence, fault_frequencies_hz
 from tinybearing.bearings import bearing_orders
 from tinybearing.decision import Decision, Reason, Status
-from tinybearing.evidence import evidence, fault_frequencies_hz
 from tinybearing.machine import Machine
 from tinybearing.recordings import ReadOptions, read_recording, resampled
 from tinybearing.window import Window

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tinybearing.bearings import bearing_orders
-from tinybearing.errors import InputError
+from tinybearing.datasets.manifest import read_manifest, write_manifest
 from tinybearing.machine import FaultOrders, Machine
-from tinybearing.manifest import read_manifest, write_manifest
 from tinybearing.recordings import ReadOptions
+from tinybearing_compiler.errors import InputError
 
 HEADER = "file,label,rpm,bearing,sample_rate_hz\n"
 

@@ -15,10 +15,6 @@ from tests.export.onnx_models import NETWORKS, float_model, quantized
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
 from tests.export.random_layers import networks
 from tests.export.random_models import random_model
-from tinybearing.errors import InputError
-from tinybearing.graph import reference
-from tinybearing.graph.limits import MAX_MODEL_BYTES
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import (
     METADATA_KEY,
     load_model,
@@ -26,6 +22,10 @@ from tinybearing.model import (
     parse_model_file,
     shipped_models,
 )
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import reference
+from tinybearing_compiler.graph.limits import MAX_MODEL_BYTES
+from tinybearing_compiler.graph.tflite_writer import write_tflite
 
 SAMPLES = [Path(__file__).parent / "samples" / f"model-format-1.{suffix}" for suffix in ("onnx", "tflite")]
 ODD_INTEGERS = st.integers(-3, 9) | st.sampled_from([255, 2**15, 2**20, 2**31 - 1, -(2**31), 2**62])

@@ -28,20 +28,20 @@ from tinybearing.protocol.messages import (
     Chunk,
     Configure,
     Contents,
+    Counters,
     Done,
     Greeting,
     Hello,
-    Judge,
     Leave,
-    Objection,
     Read,
     Refusal,
+    RefusalCause,
     Region,
     Relearn,
     Reset,
     ResetCause,
     Result,
-    Status,
+    RunWindow,
     Watch,
     Write,
 )
@@ -145,8 +145,8 @@ def test_a_bad_description_is_refused(text):
 SETTINGS = Settings(
     Machine(1_480_000, 1, 2, 3, 4), 80_000, 2, Sensor.ADC, Axis.Y, 4, MachineClass.LARGE_RIGID
 )
-STATUS = Status(0xB1D, 2, 3, 4, 5, 6, 7, 8, 9, 1, True)
-JUDGE = Judge(SETTINGS.machine, 2048, 0.5, 0xA1, 0xB2, 9)
+STATUS = Counters(0xB1D, 2, 3, 4, 5, 6, 7, 8, 9, 1, True)
+JUDGE = RunWindow(SETTINGS.machine, 2048, 0.5, 0xA1, 0xB2, 9)
 VERSION_1_SESSION = [
     Hello(),
     Greeting(SETTINGS, STATUS, Reset(1, 2, 3, 4, ResetCause.WATCHDOG), 168_000_000, 5, 6, 4096),
@@ -155,7 +155,7 @@ VERSION_1_SESSION = [
     Write(2, Region.SAMPLES, b"\0\1"),
     Done(),
     JUDGE,
-    Refusal(Objection.STALE_STATE),
+    Refusal(RefusalCause.STALE_STATE),
     Watch(True),
     STATUS,
     Chunk(7, 1024, Region.FEATURES, b"\x80"),

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from tinybearing.diagnosis import diagnose, learn_baseline
-from tinybearing.manifest import read_manifest
+from tinybearing.analysis.diagnosis import diagnose, learn_baseline
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.model import load_model
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tests.core.signals import FULL_SCALE, bearing, impulse, noise, ratio_db, to_int16, tone
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.dsp.s_transform import log_image, plan_image
 from tinybearing.machine import Machine
-from tinybearing.manifest import read_manifest
 from tinybearing.recordings import windows
 from tinybearing.views.image import IMAGE, IMAGE_128, STEPS_PER_OCTAVE
 

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import hilbert
 
-from tinybearing.errors import InputError
 from tinybearing.recordings import read_recording
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.simulator.faults import DEFECTS, Bearing
 from tinybearing.simulator.rig import Rig
 from tinybearing.simulator.survey import LABEL_SHARES, random_run
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 
 ORDERS = EXAMPLE_MACHINE.orders
 SHAFT_HZ = 30.0

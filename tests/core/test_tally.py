@@ -17,8 +17,8 @@ from tests.core.observations import (
     WILD,
     run,
 )
+from tinybearing.analysis.trend import trend_of
 from tinybearing.decision import Reason, Summary, Tally
-from tinybearing.trend import trend_of
 
 HOUR = [HEALTHY] * 2250
 

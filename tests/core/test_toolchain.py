@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from tinybearing import toolchain
-from tinybearing.errors import InputError, JobError
+from tinybearing.toolchain import find_renode
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import InputError, JobError
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def test_cmsis_and_renode_are_found():
     assert (toolchain.cmsis_nn_dir() / "Include/arm_nnfunctions.h").is_file()
     assert (toolchain.cmsis_core_dir() / "core_cm4.h").is_file()
     assert (toolchain.cmsis_dsp_dir() / "Include/arm_math.h").is_file()
-    assert toolchain.renode()[0].is_file()
+    assert find_renode()[0].is_file()
 
 
 def test_a_missing_program_is_told_with_its_install_command(monkeypatch):

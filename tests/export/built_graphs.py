@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinybearing import graph
-from tinybearing.graph import Activation, Graph, Sliding, Tensor
+from tinybearing_compiler import graph
+from tinybearing_compiler.graph import Activation, Graph, Sliding, Tensor
 
 
 class Builder:

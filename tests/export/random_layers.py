@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from hypothesis import strategies as st
 
-from tinybearing import graph
-from tinybearing.graph import Activation, Graph, Sliding, Tensor
-from tinybearing.graph.operators.sigmoids import PROBABILITY_QUANTIZATION, TANH_QUANTIZATION
+from tinybearing_compiler import graph
+from tinybearing_compiler.graph import Activation, Graph, Sliding, Tensor
+from tinybearing_compiler.graph.operators.sigmoids import PROBABILITY_QUANTIZATION, TANH_QUANTIZATION
 
 MAX_ELEMENTS = 6000
 

@@ -4,10 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinybearing.graph import Activation, Conv, Depthwise, FullyConnected, Graph, Sliding, Tensor, reference
 from tinybearing.model import Model, ModelInfo
 from tinybearing.views import VIEWS
 from tinybearing.views.view import INPUT_SCALE
+from tinybearing_compiler.graph import (
+    Activation,
+    Conv,
+    Depthwise,
+    FullyConnected,
+    Graph,
+    Sliding,
+    Tensor,
+    reference,
+)
 
 LABELS = ("healthy", "inner", "outer", "ball")
 LOGIT_SCALE = 1 / 16

@@ -8,12 +8,12 @@ import pytest
 
 from tests.export.built_graphs import Builder
 from tests.export.oracle import probing_inputs
-from tinybearing.errors import JobError
-from tinybearing_export.cortex_m4.processor import Processor
-from tinybearing_export.cortex_m4.program import RAM_START, build_program
-from tinybearing_export.cortex_m4.timing import Instruction, straight_line_cycles
-from tinybearing_export.engines import cmsis_nn, network_sources
-from tinybearing_export.engines.network import RUN_FUNCTION
+from tinybearing_compiler.backends import cmsis_nn, network_sources
+from tinybearing_compiler.backends.network import RUN_FUNCTION
+from tinybearing_compiler.cycle_model.processor import Processor
+from tinybearing_compiler.cycle_model.program import RAM_START, build_program
+from tinybearing_compiler.cycle_model.timing import Instruction, straight_line_cycles
+from tinybearing_compiler.errors import JobError
 from tinybearing_host.renode import start_renode
 
 

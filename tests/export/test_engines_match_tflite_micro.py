@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
 from tests.export.random_layers import networks, single_layers
-from tinybearing.graph import OPERATORS, Conv, Depthwise, FullyConnected
-from tinybearing.graph.tflite_writer import write_tflite
-from tinybearing_export.engines import network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork
+from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork
+from tinybearing_compiler.graph import OPERATORS, Conv, Depthwise, FullyConnected
+from tinybearing_compiler.graph.tflite_writer import write_tflite
 
 # Every example is a compilation, so shrinking a failure would take many minutes.
 compiling = settings(phases=[Phase.generate])

@@ -12,14 +12,14 @@ import pytest
 
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
 from tests.export.random_models import random_model, random_network
-from tinybearing.errors import InputError, JobError
-from tinybearing.graph import Conv, FullyConnected, Graph, Mean, Sliding, Tensor, reference
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import load_model
+from tinybearing_compiler.backends import CHIP_FLASH_BYTES, ENGINES
+from tinybearing_compiler.errors import InputError, JobError
+from tinybearing_compiler.graph import Conv, FullyConnected, Graph, Mean, Sliding, Tensor, reference
+from tinybearing_compiler.graph.tflite_writer import write_tflite
 from tinybearing_export import building, exporting
-from tinybearing_export.engines import CHIP_FLASH_BYTES, ENGINES
 from tinybearing_export.exporting import cached_export, export
-from tinybearing_export.room import room_for
+from tinybearing_export.memory_budget import network_target
 
 SAMPLE = Path(__file__).parents[1] / "core/samples/model-format-1.onnx"
 NETWORK_FILES = {
@@ -106,7 +106,7 @@ def test_too_large_an_arena_is_refused_with_the_layer_and_the_bytes_over(channel
     wide = weighted(Conv, source, "wide", (1, 64, 64, channels), (channels, 1, 1, 1), sliding=Sliding((1, 1)))
     mean = Mean(inputs=(wide.output,), output=Tensor("mean", (1, channels), 1, 0), axes=(1, 2))
     last = weighted(FullyConnected, mean.output, "logits", (1, 4), (4, channels))
-    over = source.size + wide.output.size - room_for(model).arena_bytes
+    over = source.size + wide.output.size - network_target(model).ram_bytes
     with pytest.raises(InputError, match=r"RAM, [\d,]+ more than is free; layer 'wide'") as raised:
         export(replace(model, graph=Graph(source, (wide, mean, last), last.output)), "cmsis-nn", tmp_path)
     told = int(re.search(r"([\d,]+) more", str(raised.value))[1].replace(",", ""))

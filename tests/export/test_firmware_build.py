@@ -6,12 +6,13 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from tinybearing import toolchain
-from tinybearing.errors import JobError
 from tinybearing.model import load_model, shipped_models
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import JobError
 from tinybearing_export.exporting import cached_export
 from tinybearing_export.firmware_build import FLASH_BYTES, OverflowedRegion, build_firmware
-from tinybearing_export.room import room_for
+from tinybearing_export.memory_budget import network_target
 
 FLASH_START, SRAM_START = 0x08000000, 0x20000000
 SRAM_BYTES, RAM_BYTES = 128 * 1024, 192 * 1024
@@ -53,7 +54,7 @@ def test_the_default_firmware_leaves_32_kb_free_has_no_heap_and_stops_short_of_t
 
 @pytest.mark.parametrize("name", shipped_models())
 def test_the_room_promised_to_a_network_is_what_the_linker_leaves(name):
-    folder, room = cached_export(name), room_for(load_model(name))
+    folder, room = cached_export(name), network_target(load_model(name))
     report = json.loads((folder / "report.json").read_bytes())
     firmware = report["firmware"]
     model_bytes = report["network"]["flash_bytes"] + firmware["holds_tflite"] * report["tflite"]["bytes"]
@@ -62,7 +63,7 @@ def test_the_room_promised_to_a_network_is_what_the_linker_leaves(name):
     with (folder / "firmware.elf").open("rb") as stream:
         [workspace] = ELFFile(stream).get_section_by_name(".symtab").get_symbol_by_name("workspace")
     other_sram_bytes = symbols(folder / "firmware.elf")["tb_data_end"] - SRAM_START - workspace["st_size"]
-    assert 0 <= SRAM_BYTES - other_sram_bytes - room.arena_bytes < 1024
+    assert 0 <= SRAM_BYTES - other_sram_bytes - room.ram_bytes < 1024
 
 
 def test_a_changed_source_changes_the_firmware_and_changing_it_back_restores_it(export_dir):
@@ -105,6 +106,6 @@ def test_cmake_alone_builds_the_same_firmware_with_no_warning(export_dir, tmp_pa
     options = [f"-DEXPORT_DIR={export_dir}", f"-DCMSIS_CORE_DIR={toolchain.cmsis_core_dir()}"]
     options += ["-DCMAKE_COMPILE_WARNING_AS_ERROR=ON"]
     options += ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={toolchain.program('ninja')}"]
-    subprocess.run([cmake, "-S", toolchain.firmware_dir(), "-B", build, *options], check=True)
+    subprocess.run([cmake, "-S", firmware_dir(), "-B", build, *options], check=True)
     subprocess.run([cmake, "--build", build], check=True)
     assert (build / "firmware.bin").read_bytes() == (export_dir / "firmware.bin").read_bytes()

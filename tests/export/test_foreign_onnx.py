@@ -9,13 +9,13 @@ import pytest
 
 from tests.export.onnx_models import FORMS, NETWORKS, float_model, quantized, real_inputs
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
-from tinybearing.errors import InputError, JobError
-from tinybearing.graph import Conv, reference
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import read_model_file
-from tinybearing_export.engines import ENGINES, network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork
-from tinybearing_export.onnx_check import check_against_onnx_runtime
+from tinybearing_compiler.backends import ENGINES, network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork
+from tinybearing_compiler.errors import InputError, JobError
+from tinybearing_compiler.graph import Conv, reference
+from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_compiler.onnx_check import check_against_onnx_runtime
 
 END_TO_END_STEPS = 4
 

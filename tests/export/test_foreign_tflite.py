@@ -5,15 +5,15 @@ import pytest
 
 from tests.export import keras_models
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
-from tinybearing.errors import InputError
-from tinybearing.graph import reference
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import read_model_file
-from tinybearing_export import tflite_micro
-from tinybearing_export.engines import CHIP_FLASH_BYTES, CHIP_RAM_BYTES, ENGINES, network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork
-from tinybearing_export.keras_conversion import converted
-from tinybearing_export.mlperf_tiny import ARCHITECTURES, mlperf_tiny_path
+from tinybearing_compiler import tflite_micro
+from tinybearing_compiler.backends import CHIP_FLASH_BYTES, CHIP_RAM_BYTES, ENGINES, network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import reference
+from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_export.bench.keras_conversion import converted
+from tinybearing_export.bench.mlperf_tiny import ARCHITECTURES, mlperf_tiny_path
 
 SMALL = {
     "mobile-block": (keras_models.mobile_block, (16, 16, 3)),

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from tinybearing.errors import JobError
 from tinybearing.views import VIEWS
-from tinybearing_export import front_end_bench
-from tinybearing_export.front_end_bench import measure_front_end
+from tinybearing_compiler.errors import JobError
+from tinybearing_export.bench import front_end as front_end_bench
+from tinybearing_export.bench.front_end import measure_front_end
 
 
 @pytest.mark.parametrize("name", VIEWS)

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from tests.export.oracle import probing_inputs, tflite_micro_outputs
 from tests.export.random_layers import networks
 from tests.export.random_models import random_model
-from tinybearing.graph.tflite_writer import write_tflite
 from tinybearing.model import load_model, shipped_models
-from tinybearing_export import tflite_micro
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text, tflite_micro
+from tinybearing_compiler.graph.tflite_writer import write_tflite
 from tinybearing_export.sources import model as model_source
 
 AWKWARD_TEXTS = [

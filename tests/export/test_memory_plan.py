@@ -3,10 +3,10 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinybearing.graph import Tensor
-from tinybearing_export.engines.kernel import Kernel
-from tinybearing_export.engines.memory_plan import plan_memory
-from tinybearing_export.engines.step import Schedule, Step, Work
+from tinybearing_compiler.backends.kernel import Kernel
+from tinybearing_compiler.backends.memory_plan import plan_memory
+from tinybearing_compiler.backends.step import Schedule, Step, Work
+from tinybearing_compiler.graph import Tensor
 
 
 def buffer(size):

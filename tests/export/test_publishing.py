@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_export.publishing import BOOKKEEPING_FOLDER, publish
 
 FIRST = {"model.tflite": "1", "firmware.elf": "1", "library/src/old.c": "1"}

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinybearing.graph import Multiplier
-from tinybearing_export.engines.tuned.line_fit import fit_lines
+from tinybearing_compiler.backends.tuned.line_fit import fit_lines
+from tinybearing_compiler.graph import Multiplier
 
 EVERY_LEVEL = np.arange(-127, 128)
 

@@ -6,13 +6,13 @@ from unicorn import arm_const
 
 from tests.export.built_graphs import Builder
 from tests.export.oracle import probing_inputs
-from tinybearing.errors import InputError
-from tinybearing.graph import AveragePool, MaxPool
-from tinybearing_export.engines import network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork
-from tinybearing_export.engines.fit import check_ram
-from tinybearing_export.engines.network import describe
-from tinybearing_export.tflite_micro import planned_bytes
+from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork
+from tinybearing_compiler.backends.fit import check_ram
+from tinybearing_compiler.backends.network import describe
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import AveragePool, MaxPool
+from tinybearing_compiler.tflite_micro import planned_bytes
 
 NETWORKS = {
     "separable": Builder(48, 48, 3).conv(8, (3, 3), 2).depthwise().conv(32).depthwise(stride=2).conv(16),

@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tinybearing import toolchain
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
 
-CORE = toolchain.firmware_dir() / "core"
+CORE = firmware_dir() / "core"
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
 SANITIZED = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 

@@ -11,14 +11,15 @@ import numpy as np
 import serial
 
 from tests.export.random_models import random_model
-from tinybearing import toolchain
 from tinybearing.protocol.layout import pack, unpack
 from tinybearing.protocol.messages import Reset
-from tinybearing_export.cortex_m4.program import CPU_FLAGS
+from tinybearing.toolchain import firmware_dir
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.cycle_model.program import CPU_FLAGS
 from tinybearing_export.sources import decision, font, protocol, sensor_filters
 from tinybearing_host.emulator import emulate
 
-BOARDS = toolchain.firmware_dir() / "boards"
+BOARDS = firmware_dir() / "boards"
 TIMEOUT_S = 120
 
 
@@ -34,7 +35,7 @@ def probe_elf():
     files = protocol.files(model) | font.files(model) | sensor_filters.files(model)
     for name, text in (files | decision.constant_files()).items():
         (folder / name).write_text(text)
-    includes = [folder, *BOARDS.iterdir(), toolchain.firmware_dir() / "core", toolchain.cmsis_core_dir()]
+    includes = [folder, *BOARDS.iterdir(), firmware_dir() / "core", toolchain.cmsis_core_dir()]
     sources = [*BOARDS.glob("*/*.c"), *folder.glob("*.c"), Path(__file__).parent / "probe/probe.c"]
     options = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-nostartfiles", "-Wl,--gc-sections"]
     options += [f"-T{BOARDS / 'stm32f407/stm32f407.ld'}", *(f"-isystem{path}" for path in includes)]

@@ -9,11 +9,11 @@ from tinybearing.model import load_model, shipped_models
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.cycle_model.processor import Processor
+from tinybearing_compiler.cycle_model.program import build_program
+from tinybearing_compiler.cycle_model.timing import Instruction
 from tinybearing_export.compiled_pipeline import CompiledPipeline
-from tinybearing_export.cortex_m4.processor import Processor
-from tinybearing_export.cortex_m4.program import build_program
-from tinybearing_export.cortex_m4.timing import Instruction
-from tinybearing_export.engines import network_sources
 
 STRICT_KINDS = ("pair", "multiple", "float_transfer")
 

@@ -17,16 +17,16 @@ from tinybearing.protocol.messages import (
     PROTOCOL_VERSION,
     Configure,
     Done,
-    Judge,
     Leave,
-    Objection,
     Read,
     Refusal,
+    RefusalCause,
     Region,
     Relearn,
     Reset,
     ResetCause,
     Result,
+    RunWindow,
     Watch,
     Write,
 )
@@ -60,7 +60,7 @@ def decision(board, result):
 def learn(board):
     for _ in range(100):
         board.run(10)
-        if board.greeting.status.learned_ranges:
+        if board.greeting.counters.learned_ranges:
             return
     pytest.fail("no baseline was learned")
 
@@ -114,7 +114,7 @@ def test_consecutive_windows_hold_every_sample_once():
     assert len(results) > 3
     for result in results:
         expected = np.take(ramp, np.arange(size) + (result.window - 1) * size, mode="wrap")
-        assert result.judged.samples_crc == zlib.crc32(expected.tobytes())
+        assert result.inputs.samples_crc == zlib.crc32(expected.tobytes())
 
 
 def test_a_short_delay_loses_nothing():
@@ -122,8 +122,8 @@ def test_a_short_delay_loses_nothing():
     watch(board, 1)
     board.stall(0.35)
     results = watch(board, 2)
-    assert results[-1].status.overruns == 0
-    assert not any(result.judged.flags & WindowFlags.GAP for result in results)
+    assert results[-1].counters.overruns == 0
+    assert not any(result.inputs.flags & WindowFlags.GAP for result in results)
 
 
 def test_an_overrun_is_counted_and_its_window_gets_no_verdict():
@@ -131,10 +131,10 @@ def test_an_overrun_is_counted_and_its_window_gets_no_verdict():
     watch(board, 1)
     board.stall(1)
     results = watch(board, 3)
-    [gapped] = [result for result in results if result.judged.flags & WindowFlags.GAP]
+    [gapped] = [result for result in results if result.inputs.flags & WindowFlags.GAP]
     assert decision(board, gapped).verdict == "no-verdict"
-    assert results[-1].status.overruns == 1
-    assert results[-1].status.lost_samples == pytest.approx(10_240 - 31 * 128, abs=128)
+    assert results[-1].counters.overruns == 1
+    assert results[-1].counters.lost_samples == pytest.approx(10_240 - 31 * 128, abs=128)
 
 
 @pytest.mark.parametrize("fault", ["absent", "flat", "clipped"])
@@ -146,7 +146,7 @@ def test_a_bad_sensor_is_a_sensor_fault_and_leaves_the_alarm_raised(fault):
     board.run(60)
     assert (board.panel.verdict, CONDITIONS[board.panel.condition]) == (b"sensor-fault", "sensor-fault")
     assert board.panel.alarm
-    assert board.greeting.status.sensor_missing == (fault == "absent")
+    assert board.greeting.counters.sensor_missing == (fault == "absent")
 
 
 def test_a_sensor_plugged_in_later_is_found():
@@ -155,32 +155,32 @@ def test_a_sensor_plugged_in_later_is_found():
     board.play(RUNNING)
     board.run(5)
     assert CONDITIONS[board.panel.condition] == "healthy"
-    assert not board.greeting.status.sensor_missing
+    assert not board.greeting.counters.sensor_missing
 
 
 def test_the_tachometer_overrides_the_stored_speed():
     board = running_board(settings=replace(SETTINGS, tachometer_pulses=2))
     board.set("fake_shaft_millirpm", 1_234_000)
-    assert watch(board, 2)[-1].judged.machine == replace(EXAMPLE_MACHINE, speed_millirpm=1_234_000)
+    assert watch(board, 2)[-1].inputs.machine == replace(EXAMPLE_MACHINE, speed_millirpm=1_234_000)
 
 
 def test_the_baseline_outlasts_a_reset_and_a_new_speed_but_not_a_new_bearing():
     board = running_board()
     learn(board)
     board.power_on()
-    assert board.greeting.status.learned_ranges == 1
+    assert board.greeting.counters.learned_ranges == 1
     faster = replace(EXAMPLE_MACHINE, speed_millirpm=2_000_000)
-    assert board.ask(Configure(Settings(faster))).status.learned_ranges == 1
-    assert board.ask(Configure(Settings(replace(faster, bpfo_q16=300_000)))).status.learned_ranges == 0
+    assert board.ask(Configure(Settings(faster))).counters.learned_ranges == 1
+    assert board.ask(Configure(Settings(replace(faster, bpfo_q16=300_000)))).counters.learned_ranges == 0
     board.power_on()
-    assert board.greeting.status.learned_ranges == 0
+    assert board.greeting.counters.learned_ranges == 0
 
 
 def test_another_model_keeps_the_settings_but_not_the_baseline():
     board = running_board()
     learn(board)
     greeting = FakeBoard(always_says("outer"), board.flash).greeting
-    assert (greeting.settings, greeting.status.learned_ranges) == (SETTINGS, 0)
+    assert (greeting.settings, greeting.counters.learned_ranges) == (SETTINGS, 0)
 
 
 @pytest.mark.parametrize("relearn", [FakeBoard.press_button, lambda board: board.ask(Relearn())])
@@ -189,9 +189,9 @@ def test_the_button_and_the_host_both_restart_learning_for_good(relearn):
     learn(board)
     relearn(board)
     board.run(0)
-    assert board.greeting.status.learned_ranges == 0
+    assert board.greeting.counters.learned_ranges == 0
     board.power_on()
-    assert board.greeting.status.learned_ranges == 0
+    assert board.greeting.counters.learned_ranges == 0
     board.run(10)
     assert board.panel.learning
 
@@ -208,7 +208,7 @@ def replay_once(board, state=State()):  # noqa: B008
     samples = (RUNNING[:512] * 4096).astype("<i2").tobytes()
     assert board.ask(Write(0, Region.SAMPLES, samples)) == Done()
     return board.ask(
-        Judge(EXAMPLE_MACHINE, 512, 1 / 4096, zlib.crc32(samples), zlib.crc32(state.to_bytes()), 1)
+        RunWindow(EXAMPLE_MACHINE, 512, 1 / 4096, zlib.crc32(samples), zlib.crc32(state.to_bytes()), 1)
     )
 
 
@@ -225,13 +225,13 @@ def test_a_replay_touches_nothing_live_and_monitoring_resumes(leave):
     assert board.get("fake_sensor_starts") == starts + 1
     first = watch(board, 1)[0]
     assert decision(board, first).alarm == "outer"
-    assert first.status.overruns == 0
+    assert first.counters.overruns == 0
 
 
 def test_judging_is_refused_unless_samples_and_state_are_what_the_host_means():
     board = running_board()
-    assert replay_once(board, State(idle=3)) == Refusal(Objection.STALE_STATE)
-    assert board.ask(Judge(Machine(), 512, 1.0, 123, 0, 0)) == Refusal(Objection.STALE_SAMPLES)
+    assert replay_once(board, State(idle=3)) == Refusal(RefusalCause.STALE_STATE)
+    assert board.ask(RunWindow(Machine(), 512, 1.0, 123, 0, 0)) == Refusal(RefusalCause.STALE_SAMPLES)
 
 
 def test_reports_stop_when_the_host_falls_silent():
@@ -249,9 +249,9 @@ def test_reports_stop_when_the_host_falls_silent():
         Write(0, Region.MODEL, b"x"),
         Write(STATE_BYTES, Region.STATE, b"x"),
         Write(2**32 - 1, Region.SAMPLES, b"xy"),
-        Judge(Machine(), 0, 1.0, 0, 0, 0),
-        Judge(Machine(), 2**31, 1.0, 0, 0, 0),
-        Judge(Machine(), 8, float("nan"), 0, 0, 0),
+        RunWindow(Machine(), 0, 1.0, 0, 0, 0),
+        RunWindow(Machine(), 2**31, 1.0, 0, 0, 0),
+        RunWindow(Machine(), 8, float("nan"), 0, 0, 0),
         Configure(Settings(range_g=3)),
         Configure(Settings(sensor=9)),
         Configure(Settings(sensitivity_uv_per_g=0)),
@@ -259,16 +259,16 @@ def test_reports_stop_when_the_host_falls_silent():
 )
 def test_a_bad_request_is_refused_and_stores_nothing(request_):
     board = FakeBoard(always_says("healthy"))
-    assert board.ask(request_) == Refusal(Objection.BAD_REQUEST)
+    assert board.ask(request_) == Refusal(RefusalCause.BAD_REQUEST)
     assert board.flash == BLANK_FLASH
 
 
 @pytest.mark.parametrize(
     ("version", "message_type", "payload", "answers"),
     [
-        (PROTOCOL_VERSION + 1, 1, b"", [Refusal(Objection.OTHER_VERSION)]),
-        (PROTOCOL_VERSION, 99, b"", [Refusal(Objection.UNKNOWN_REQUEST)]),
-        (PROTOCOL_VERSION, 1, b"extra", [Refusal(Objection.BAD_REQUEST)]),
+        (PROTOCOL_VERSION + 1, 1, b"", [Refusal(RefusalCause.OTHER_VERSION)]),
+        (PROTOCOL_VERSION, 99, b"", [Refusal(RefusalCause.UNKNOWN_REQUEST)]),
+        (PROTOCOL_VERSION, 1, b"extra", [Refusal(RefusalCause.BAD_REQUEST)]),
         (PROTOCOL_VERSION, 131, b"\0", []),
     ],
 )

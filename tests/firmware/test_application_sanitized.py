@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tinybearing import toolchain
+from tinybearing_compiler import toolchain
 
 HERE = Path(__file__).parent
 

@@ -22,9 +22,9 @@ from tinybearing.machine import Machine
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.views import VIEWS
 from tinybearing.window import Window, WindowFlags
-from tinybearing_export.building import generated_sources
+from tinybearing_compiler import c_text
 from tinybearing_export.library import core_sources, is_library_source
-from tinybearing_export.sources import c_text, tables
+from tinybearing_export.sources import generated_sources, tables
 from tinybearing_export.sources.decision import constant_files, rules_initializer
 
 DRIVERS = Path(__file__).parent / "drivers"

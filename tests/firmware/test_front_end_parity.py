@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from tests.core.signals import bearing, extreme_windows, noise, to_int16
 from tests.firmware.host_build import build_sanitized, run_program
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.machine import FaultOrders, Machine
-from tinybearing.manifest import read_manifest
 from tinybearing.recordings import windows
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.views import VIEWS
-from tinybearing_export.front_end_bench.compiled import CompiledFrontEnd, tuned_program, tuned_sources
+from tinybearing_export.bench.front_end.compiled import CompiledFrontEnd, tuned_program, tuned_sources
 from tinybearing_export.sources.tables import view_files
 
 PIPE = Path(__file__).parent / "front_end" / "pipe.c"

@@ -6,13 +6,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from tinybearing import toolchain
 from tinybearing.decision import DECISION_BYTES, State
 from tinybearing.model import load_model
 from tinybearing.pipeline import judge
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags
-from tinybearing_export.cortex_m4.processor import Processor
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.cycle_model.processor import Processor
 from tinybearing_export.exporting import cached_export
 
 BLOCK_SAMPLES = 500

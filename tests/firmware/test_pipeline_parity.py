@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from tests.core.signals import extreme_windows, noise, to_int16, tone
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.decision import State, Status
 from tinybearing.machine import Machine
-from tinybearing.manifest import read_manifest
 from tinybearing.model import load_model, shipped_models
 from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags
+from tinybearing_compiler.backends import network_sources
 from tinybearing_export.compiled_pipeline import CompiledPipeline, StageBytes
-from tinybearing_export.engines import network_sources
 
 SOAK_WINDOWS = 10_000
 

@@ -12,7 +12,7 @@ from tests.firmware.fake_board.models import always_says
 from tests.firmware.test_application import SETTINGS, learn, running_board
 from tinybearing.levels import MachineClass
 from tinybearing.machine import Machine
-from tinybearing.protocol.messages import Configure, Greeting, Objection, Refusal, Relearn
+from tinybearing.protocol.messages import Configure, Greeting, Refusal, RefusalCause, Relearn
 from tinybearing.protocol.settings import Axis, Sensor, Settings
 
 STORED_LOG = Path(__file__).parent / "stored" / "settings_log_v1.hex"
@@ -24,7 +24,7 @@ def numbered(number):
 
 def kept(board):
     greeting = board.greeting
-    return greeting.settings, greeting.status.learned_ranges
+    return greeting.settings, greeting.counters.learned_ranges
 
 
 def after_each_cut(board, request):
@@ -44,7 +44,7 @@ def after_each_cut(board, request):
 def fill_until_the_next_write_erases(board):
     for number in itertools.count(1):
         flash = board.flash
-        if board.ask(Configure(numbered(number))).status.erases:
+        if board.ask(Configure(numbered(number))).counters.erases:
             board.power_on(flash)
             return numbered(number - 1)
 
@@ -88,7 +88,7 @@ def test_erases_are_rare():
     for number in range(1, 1001):
         greeting = board.ask(Configure(numbered(number)))
     # 170 settings fill a fake sector, and the first two sectors start blank.
-    assert greeting.status.erases == 4
+    assert greeting.counters.erases == 4
     board.power_on()
     assert board.greeting.settings == numbered(1000)
 
@@ -104,8 +104,8 @@ def test_flash_full_of_something_else_gives_the_defaults_and_is_taken_over():
 def test_flash_that_takes_no_write_is_reported_and_the_old_settings_stay():
     board = running_board()
     board.set("fake_flash_worn", True, ctypes.c_bool)
-    assert board.ask(Configure(numbered(5))) == Refusal(Objection.FLASH_FAILED)
-    assert (board.greeting.settings, board.greeting.status.flash_failures) == (SETTINGS, 1)
+    assert board.ask(Configure(numbered(5))) == Refusal(RefusalCause.FLASH_FAILED)
+    assert (board.greeting.settings, board.greeting.counters.flash_failures) == (SETTINGS, 1)
 
 
 def test_a_log_written_by_version_1_still_opens():

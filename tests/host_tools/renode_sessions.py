@@ -8,7 +8,7 @@ from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing_cli.monitor_plans import emulator_line
 from tinybearing_export.exporting import cached_export
 from tinybearing_host.emulator import emulate
-from tinybearing_host.session import Plan
+from tinybearing_host.monitor.session import Plan
 
 CWRU_MACHINE = Machine.of(1796, bearing_orders("6205"))
 CWRU_FILES = {"outer": (130, 12_000), "inner": (105, 12_000), "healthy": (97, 48_000)}

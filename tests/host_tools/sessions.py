@@ -5,10 +5,10 @@ from itertools import islice
 from tests.firmware.fake_board.models import lively
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
-from tinybearing_host.events import Judged
-from tinybearing_host.link import Line
-from tinybearing_host.replay import Replay
-from tinybearing_host.session import Plan
+from tinybearing_host.link import SerialLine
+from tinybearing_host.monitor.events import WindowEvent
+from tinybearing_host.monitor.replay import Replay
+from tinybearing_host.monitor.session import Plan
 
 RUNNING = simulate("outer", EXAMPLE_MACHINE, 4, 0)
 
@@ -18,7 +18,9 @@ def signal_windows(count):
 
 
 def live_plan(wire, count=None, resend_s=0.1):
-    return Plan(Line(wire.port, resend_s=resend_s, patience_s=30), "pump", windows=count, reconnect_s=30)
+    return Plan(
+        SerialLine(wire.port, resend_s=resend_s, patience_s=30), "pump", windows=count, reconnect_s=30
+    )
 
 
 def replay_plan(wire, replayed, resend_s=0.1):
@@ -31,4 +33,4 @@ def of_kind(events, kind):
 
 
 def judged(events):
-    return of_kind(events, Judged)
+    return of_kind(events, WindowEvent)

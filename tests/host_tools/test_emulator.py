@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from tests.firmware.probe_board import probed_board
-from tinybearing.errors import InputError, JobError
 from tinybearing.recordings import recording_from_array
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.emulator import MAX_SIGNAL_S, Signal
 from tinybearing_host.renode import start_renode
 

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.host_tools.jtag_chip import Chip, attached
-from tinybearing import toolchain
-from tinybearing.errors import JobError
+from tinybearing_compiler import toolchain
+from tinybearing_compiler.errors import JobError
 from tinybearing_export.firmware_build import FLASH_BYTES
 from tinybearing_host.flashing import ST_LINK, explain_failure, flash
 

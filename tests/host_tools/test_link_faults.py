@@ -13,15 +13,17 @@ from tinybearing.pipeline import judge
 from tinybearing.protocol.frames import FrameReader, encode
 from tinybearing.protocol.messages import Result
 from tinybearing.simulator import EXAMPLE_MACHINE
-from tinybearing_host.events import Gap
-from tinybearing_host.session import monitor
+from tinybearing_host.monitor.events import GapEvent
+from tinybearing_host.monitor.session import monitor
 
 WINDOWS = 1000
 RESEND_S = 0.02
 
 
 def lost_windows(events):
-    return sum(int(gap.cause.split()[0]) for gap in of_kind(events, Gap) if "did not arrive" in gap.cause)
+    return sum(
+        int(gap.cause.split()[0]) for gap in of_kind(events, GapEvent) if "did not arrive" in gap.cause
+    )
 
 
 @pytest.fixture

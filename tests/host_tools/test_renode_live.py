@@ -10,10 +10,10 @@ from tests.host_tools.sessions import judged, of_kind
 from tinybearing.levels import MachineClass
 from tinybearing.protocol.settings import Sensor, Settings
 from tinybearing.simulator import simulate
-from tinybearing_host.configuration import configure
 from tinybearing_host.emulator import Signal
-from tinybearing_host.events import Gap
-from tinybearing_host.session import monitor
+from tinybearing_host.link.configuration import configure
+from tinybearing_host.monitor.events import GapEvent
+from tinybearing_host.monitor.session import monitor
 
 SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.name.lower())
 
@@ -33,7 +33,7 @@ def check_outer_race_alarm(bench, sensor, samples_g, rate_hz):
     events = judged(monitor(replace(plan, settings=settings, windows=5)))
     assert all(event.verified for event in events)
     assert [event.alarm for event in (events[0], events[-1])] == [False, True]
-    assert (events[-1].verdict, events[-1].status.lost_samples) == ("outer", 0)
+    assert (events[-1].verdict, events[-1].counters.lost_samples) == ("outer", 0)
     board.wait(0.1)
     assert board.alarm
     shown = read_display(board.picture)
@@ -80,9 +80,9 @@ def test_ten_minutes_lose_no_sample_outside_a_reported_erase(sensor):
         started_s = board.seconds
         events = list(monitor(replace(plan, windows=375)))
         elapsed_s = board.seconds - started_s
-    windows, status = judged(events), judged(events)[-1].status
+    windows, status = judged(events), judged(events)[-1].counters
     assert all(window.verified for window in windows)
     assert (status.overruns, status.lost_samples, status.erases, status.learned_ranges) == (0, 0, 1, 1)
-    assert ["erased" in gap.cause for gap in of_kind(events, Gap)] == [True]
+    assert ["erased" in gap.cause for gap in of_kind(events, GapEvent)] == [True]
     # Beside the ten minutes: the window under way when the host came, the erase, and asking the time.
     assert 600 <= elapsed_s < 600 + 1.6 + 2 + 2

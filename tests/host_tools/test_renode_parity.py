@@ -9,15 +9,15 @@ from elftools.elf.elffile import ELFFile
 from tests.core import signals
 from tests.host_tools.renode_sessions import CWRU_FILES, CWRU_MACHINE, booted, cwru_recording
 from tests.host_tools.sessions import judged
-from tinybearing.errors import JobError
-from tinybearing.graph import FullyConnected, reference
 from tinybearing.model import load_model
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import simulate
 from tinybearing.window import Window, WindowFlags
+from tinybearing_compiler.errors import JobError
+from tinybearing_compiler.graph import FullyConnected, reference
 from tinybearing_export.exporting import cached_export
-from tinybearing_host.replay import Replay
-from tinybearing_host.session import monitor
+from tinybearing_host.monitor.replay import Replay
+from tinybearing_host.monitor.session import monitor
 
 BUILDS = [
     ("image-cwru", "tuned"),
@@ -57,7 +57,7 @@ def test_simulated_and_extreme_signals_are_bit_exact(firmware):
     assert [event.verified for event in events] == [True] * len(sent)
     assert events[2].verdict == "sensor-fault"
     assert all(milliseconds > 0 for milliseconds in events[0].stage_ms.values())
-    assert 0 < events[-1].status.stack_used_bytes < 0.8 * events[-1].status.stack_bytes
+    assert 0 < events[-1].counters.stack_used_bytes < 0.8 * events[-1].counters.stack_bytes
 
 
 def test_real_recordings_are_bit_exact(firmware, data_dir):

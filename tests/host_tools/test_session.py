@@ -14,15 +14,15 @@ from tests.firmware.fake_board.models import always_says, lively, with_last_laye
 from tests.firmware.fake_board.wire import Wire
 from tests.host_tools.sessions import RUNNING, judged, live_plan, of_kind, replay_plan, signal_windows
 from tinybearing.decision import State
-from tinybearing.errors import JobError
 from tinybearing.pipeline import judge
 from tinybearing.protocol.frames import HEADER, seal
 from tinybearing.protocol.messages import Configure, Reset, ResetCause
 from tinybearing.protocol.settings import Settings
 from tinybearing.simulator import EXAMPLE_MACHINE
-from tinybearing_host.events import Connected, Finished, Gap, Judged, Notice
-from tinybearing_host.fleet import monitor_all
-from tinybearing_host.session import monitor
+from tinybearing_compiler.errors import JobError
+from tinybearing_host.monitor.events import ConnectedEvent, FinishedEvent, GapEvent, NoticeEvent, WindowEvent
+from tinybearing_host.monitor.fleet import monitor_all
+from tinybearing_host.monitor.session import monitor
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def interrupted(plan, after_windows, interrupt):
     events = []
     for event in monitor(plan):
         events.append(event)
-        if isinstance(event, Judged) and event.index + 1 == after_windows:
+        if isinstance(event, WindowEvent) and event.index + 1 == after_windows:
             interrupt()
     return events
 
@@ -45,7 +45,7 @@ def interrupted(plan, after_windows, interrupt):
 def test_a_board_never_met_hands_over_its_model_and_is_verified(wire):
     windows = signal_windows(12)
     events = list(monitor(replay_plan(wire, windows)))
-    assert of_kind(events, Connected)[0].board.model_hash == lively().hash
+    assert of_kind(events, ConnectedEvent)[0].board.model_hash == lively().hash
     state = State()
     for window, event in zip(windows, judged(events), strict=True):
         reference, state = judge(lively(), window, EXAMPLE_MACHINE, state)
@@ -96,7 +96,7 @@ def test_the_button_in_mid_session_costs_no_verification(wire):
 
 def test_an_overrun_is_reported_as_a_gap(wire):
     events = interrupted(live_plan(wire, 12), 2, lambda: wire.board.stall(1))
-    assert ["overrun" in gap.cause for gap in of_kind(events, Gap)] == [True]
+    assert ["overrun" in gap.cause for gap in of_kind(events, GapEvent)] == [True]
     assert [event.reason for event in judged(events)].count("a gap in the samples") == 1
     assert all(event.verified for event in judged(events))
 
@@ -105,23 +105,23 @@ def test_an_erase_is_reported_as_a_gap(wire):
     def configure_until_an_erase():
         settings = (Settings(tachometer_pulses=number) for number in itertools.count(1))
         with wire.board.lock:
-            while not wire.board.ask(Configure(next(settings))).status.erases:
+            while not wire.board.ask(Configure(next(settings))).counters.erases:
                 pass
 
     events = interrupted(live_plan(wire, 6), 2, configure_until_an_erase)
-    assert ["erased" in gap.cause for gap in of_kind(events, Gap)] == [True]
+    assert ["erased" in gap.cause for gap in of_kind(events, GapEvent)] == [True]
 
 
 def test_a_missing_sensor_is_named(wire):
     wire.board.play([])
     events = list(monitor(live_plan(wire, 2)))
-    assert "gives no samples" in of_kind(events, Notice)[0].message
+    assert "gives no samples" in of_kind(events, NoticeEvent)[0].message
     assert [(event.verdict, event.verified) for event in judged(events)] == [("sensor-fault", True)] * 2
 
 
 def test_the_cause_of_a_crash_is_told_on_attaching(wire):
     wire.board.power_on(reset=Reset(0x8200, 0x3000_0000, 0x0800_1234, 0, ResetCause.FAULT))
-    [notice] = of_kind(monitor(live_plan(wire, 1)), Notice)
+    [notice] = of_kind(monitor(live_plan(wire, 1)), NoticeEvent)
     assert "processor fault (PC 0x08001234" in notice.message
 
 
@@ -129,8 +129,8 @@ def test_the_cause_of_a_crash_is_told_on_attaching(wire):
 def test_a_reset_is_marked_and_the_session_goes_on(wire, replaying):
     plan = replay_plan(wire, signal_windows(8)) if replaying else live_plan(wire, 8)
     events = interrupted(plan, 3, lambda: wire.board.power_on(reset=Reset(cause=ResetCause.WATCHDOG)))
-    assert [gap.cause for gap in of_kind(events, Gap)] == ["the board restarted"]
-    assert "watchdog" in of_kind(events, Notice)[-1].message
+    assert [gap.cause for gap in of_kind(events, GapEvent)] == ["the board restarted"]
+    assert "watchdog" in of_kind(events, NoticeEvent)[-1].message
     assert [event.verified for event in judged(events)] == [True] * 8
 
 
@@ -140,11 +140,11 @@ def test_unplugging_is_marked_and_the_session_goes_on(wire, replaying):
     events = []
     for event in monitor(replay_plan(wire, windows) if replaying else live_plan(wire, 8)):
         events.append(event)
-        if isinstance(event, Judged) and event.index == 2:
+        if isinstance(event, WindowEvent) and event.index == 2:
             wire.unplug()
-        if isinstance(event, Gap) and "unplugged" in event.cause:
+        if isinstance(event, GapEvent) and "unplugged" in event.cause:
             wire.plug_in()
-    assert len(of_kind(events, Connected)) == 2
+    assert len(of_kind(events, ConnectedEvent)) == 2
     assert [event.verified for event in judged(events)] == [True] * 8
     assert judged(events)[-1].link.reconnects == 1
     assert not replaying or [event.start_s for event in judged(events)] == [w.start_s for w in windows]
@@ -155,10 +155,10 @@ def test_a_link_that_stays_dead_ends_the_job_after_its_summary(wire):
     with pytest.raises(JobError, match=r"does not exist.*gave up after 0.3 s"):
         for event in monitor(replace(live_plan(wire, 99), reconnect_s=0.3)):
             events.append(event)
-            if isinstance(event, Judged):
+            if isinstance(event, WindowEvent):
                 wire.unplug()
-    assert isinstance(events[-1], Finished)
-    assert len(of_kind(events, Gap)) == 1
+    assert isinstance(events[-1], FinishedEvent)
+    assert len(of_kind(events, GapEvent)) == 1
 
 
 @pytest.mark.parametrize(
@@ -201,5 +201,5 @@ def test_one_dead_port_leaves_the_others_running(wire, tmp_path):
         events = []
         with pytest.raises(JobError, match="does not exist"):
             events.extend(monitor_all(plans, threading.Event()))
-    assert {event.device: event.windows for event in of_kind(events, Finished)} == {"pump": 5, "fan": 6}
-    assert [notice.device for notice in of_kind(events, Notice)] == ["dead"]
+    assert {event.device: event.windows for event in of_kind(events, FinishedEvent)} == {"pump": 5, "fan": 6}
+    assert [notice.device for notice in of_kind(events, NoticeEvent)] == ["dead"]

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.train.simulated_rigs import write_rigs
-from tinybearing.manifest import read_manifest
+from tinybearing.datasets.manifest import read_manifest
 
 torch.set_num_threads(1)
 

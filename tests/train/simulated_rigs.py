@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tinybearing.datasets.manifest import write_manifest
 from tinybearing.machine import Machine
-from tinybearing.manifest import write_manifest
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train import loop
 from tinybearing_train.batches import draw_batches, draw_partners
 from tinybearing_train.examples import UNLABELLED, Examples

@@ -3,10 +3,10 @@ import onnxruntime
 import pytest
 import torch
 
-from tinybearing.errors import InputError
-from tinybearing.graph import reference
 from tinybearing.model import load_model
 from tinybearing.views import VIEWS
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import reference
 from tinybearing_train.examples import Examples
 from tinybearing_train.inference import network_input, predict
 from tinybearing_train.model_file import deploy, model_info, read_network

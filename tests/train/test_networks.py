@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.augmentations import AUGMENTATIONS
 from tinybearing_train.networks import NETWORKS
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.recipe import MAX_RECIPE_BYTES, Recipe, load_recipe, parse_recipe, shipped_recipes
 
 # Format 1, which later releases must keep opening.

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from tests.train.simulated_rigs import LABELS
+from tinybearing.datasets.manifest import read_manifest, write_manifest
 from tinybearing.decision import State
-from tinybearing.errors import InputError
-from tinybearing.manifest import read_manifest, write_manifest
 from tinybearing.model import load_model
 from tinybearing.pipeline import judge
 from tinybearing.window import SAMPLE_RATE_HZ, Window
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.examples import UNLABELLED
 from tinybearing_train.noise import with_noise
 from tinybearing_train.sources import gather, share_signal

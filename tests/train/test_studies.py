@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from tinybearing.errors import InputError
-from tinybearing.manifest import read_manifest
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.main import commands, run
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.examples import Examples
 from tinybearing_train.sources.source import Request
 from tinybearing_train.studies import STUDIES, cases, plan_study, runner

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from tinybearing.diagnosis import diagnose
-from tinybearing.errors import InputError
+from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.machine import Machine
-from tinybearing.manifest import read_manifest
 from tinybearing.model import load_model
 from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing_cli.main import commands, run
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.recipe import Recipe, load_recipe
 from tinybearing_train.studies.study import Effort
 from tinybearing_train.training import train

@@ -4,8 +4,8 @@ from statistics import fmean
 
 import pytest
 
-from tinybearing.evaluation import judge_entries, labelled_entries, results_by_dataset
-from tinybearing.manifest import read_manifest
+from tinybearing.analysis.evaluation import judge_entries, labelled_entries, results_by_dataset
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.model import load_model
 from tinybearing_train.recipe import load_recipe
 from tinybearing_train.training import train

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from tinybearing.errors import InputError
 from tinybearing.views.image import STEPS_PER_OCTAVE
 from tinybearing.views.view import INPUT_SCALE
+from tinybearing_compiler.errors import InputError
 
 MAX_SPEED_RATIO = 2.5
 CROP_SHARE = 1 / 32

@@ -8,7 +8,7 @@ from typing import Any
 import joblib
 import torch
 
-from tinybearing.whole_file import write_whole
+from tinybearing.atomic_write import atomic_write
 
 
 def checkpoint_path(folder: Path, *inputs: object) -> Path:
@@ -18,7 +18,7 @@ def checkpoint_path(folder: Path, *inputs: object) -> Path:
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     content = io.BytesIO()
     torch.save(state, content)
-    write_whole(path, content.getvalue())
+    atomic_write(path, content.getvalue())
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:

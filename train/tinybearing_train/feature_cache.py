@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tinybearing.machine import Machine
 from tinybearing.simulator import EXAMPLE_MACHINE
-from tinybearing.toolchain import cache_dir
 from tinybearing.window import Window
+from tinybearing_compiler.toolchain import cache_dir
 from tinybearing_train.encodings import ENCODINGS
 
 LOCK_TIMEOUT_S = 120

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from tinybearing.errors import InputError, JobError
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_train.augmentations import AUGMENTATIONS
 from tinybearing_train.batches import draw_batches, draw_partners
 from tinybearing_train.checkpoint import checkpoint_path, load_checkpoint, save_checkpoint

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from onnx.numpy_helper import to_array
 from pydantic import ValidationError
 
-from tinybearing.errors import InputError
-from tinybearing.graph import reference
 from tinybearing.model import METADATA_KEY, Model, ModelInfo, load_model, parse_model_file, read_model_file
 from tinybearing.views.view import View
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import reference
 from tinybearing_train.examples import Examples
 from tinybearing_train.networks.network import Network
 from tinybearing_train.quantise import fold_normalisation, quantise

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
-from tinybearing.errors import InputError
 from tinybearing.model_info import ModelInfo
 from tinybearing.views import VIEWS
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.settings import Settings, one_of
 from tinybearing_train.sources import DEFAULT_SOURCE, SOURCES
 from tinybearing_train.sources.source import Source

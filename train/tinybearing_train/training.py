@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tinybearing.errors import InputError
-from tinybearing.manifest import Entry
+from tinybearing.atomic_write import atomic_write
+from tinybearing.datasets.manifest import Entry
 from tinybearing.model import Model
 from tinybearing.views import VIEWS
-from tinybearing.whole_file import write_whole
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.examples import UNLABELLED, Examples, join
 from tinybearing_train.inference import classify
 from tinybearing_train.loop import fit
@@ -80,7 +80,7 @@ def train(recipe: Recipe, manifest: Sequence[Entry], out: Path, show_progress: b
         view, recipe.labels, recipe.student, seen.datasets, recipe.thresholds, recipe=recipe.stored()
     )
     model, content = deploy(student, seen, info)
-    write_whole(out, content)
+    atomic_write(out, content)
     shutil.rmtree(checkpoints)
     held_out = bool(test) and not share_signal(recipe.test, (*recipe.data, *recipe.other), request)
     return _report(teacher, student, model, test or data.spread(MAX_SCORED_TRAINING_EXAMPLES), held_out)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tinybearing.decision.constants import LOG_ONE, MAX_SPAN
 from tinybearing.decision.verdict import BEARING_FAULTS, HEALTHY, UNJUDGED, UNKNOWN
-from tinybearing.errors import InputError
 from tinybearing.model import Model
+from tinybearing_compiler.errors import InputError
 
 AVERAGE_S = 5
 LEARNING_S = 180

@@ -34,7 +34,7 @@ class Region(IntEnum):
     FEATURES = 4
 
 
-class Objection(IntEnum):
+class RefusalCause(IntEnum):
     OTHER_VERSION = 0
     UNKNOWN_REQUEST = 1
     BAD_REQUEST = 2
@@ -77,7 +77,7 @@ class Read:
 
 @dataclass(frozen=True)
 class Write:
-    """Puts samples or throwaway state in place for `Judge`. It pauses live monitoring."""
+    """Puts samples or throwaway state in place for `RunWindow`. It pauses live monitoring."""
 
     offset: int
     region: Region
@@ -85,7 +85,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Judge:
+class RunWindow:
     """Judges the written samples, if they and the throwaway state have these checksums.
 
     The answer is the features in `Chunk`s, then a `Result`.
@@ -101,7 +101,7 @@ class Judge:
 
 @dataclass(frozen=True)
 class Watch:
-    """Asks for live windows, from the next one on, and for a `Status` now. It ends a replay."""
+    """Asks for live windows, from the next one on, and for a `Counters` now. It ends a replay."""
 
     send_state: bool
 
@@ -124,7 +124,7 @@ class Relearn:
 
 
 @dataclass(frozen=True)
-class Status:
+class Counters:
     """The counts run from the last reset. `bad_frames` are those that the board could not read."""
 
     build_id: int = 0
@@ -148,7 +148,7 @@ class Greeting:
     """
 
     settings: Settings
-    status: Status
+    counters: Counters
     reset: Reset
     clock_hz: int
     description_bytes: int
@@ -163,7 +163,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Refusal:
-    objection: Objection
+    cause: RefusalCause
 
 
 @dataclass(frozen=True)
@@ -183,21 +183,21 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Result:
-    """`judged` says what went in. `decision` and `levels` are the bytes of their C structs."""
+    """`inputs` says what went in. `decision` and `levels` are the bytes of their C structs."""
 
     window: int
-    judged: Judge
+    inputs: RunWindow
     next_state_crc: int
     stage_cycles: Annotated[tuple[int, ...], f"{len(STAGES)}I"]
-    status: Status
+    counters: Counters
     shaft_millirpm: int
     logits: Annotated[tuple[int, ...], f"{MAX_LABELS}b"]
     decision: Annotated[bytes, f"{DECISION_BYTES}s"]
     levels: Annotated[bytes, f"{LEVELS_BYTES}s"]
 
 
-Request = Hello | Read | Write | Judge | Watch | Leave | Configure | Relearn
-Message = Request | Greeting | Status | Done | Refusal | Contents | Chunk | Result
+Request = Hello | Read | Write | RunWindow | Watch | Leave | Configure | Relearn
+Message = Request | Greeting | Counters | Done | Refusal | Contents | Chunk | Result
 
 # A board ignores types from here up, so a line that echoes cannot set it talking to itself.
 FIRST_ANSWER_TYPE = 128
@@ -206,13 +206,13 @@ MESSAGES: dict[int, type[Message]] = {
     1: Hello,
     2: Read,
     3: Write,
-    4: Judge,
+    4: RunWindow,
     5: Watch,
     6: Leave,
     7: Configure,
     8: Relearn,
     128: Greeting,
-    129: Status,
+    129: Counters,
     130: Done,
     131: Refusal,
     132: Contents,

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.clock import Clock, find_clock, names_a_rate, only_rises
 from tinybearing.recordings.limits import check_channel_count
 from tinybearing.recordings.recording import BLOCK_SAMPLES, Channel, Gap, Samples
 from tinybearing.recordings.units import split_unit
+from tinybearing_compiler.errors import InputError
 
 # Anything shorter beside a signal is a setting or a result.
 _MIN_SIGNAL_SAMPLES = 64

@@ -1,6 +1,6 @@
 """The stated limits on a recording. Past them it is refused before its samples are read."""
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 # Impacts ring a bearing's housing at kilohertz; a slower recorder misses most faults.
 MIN_RATE_HZ = 4_000

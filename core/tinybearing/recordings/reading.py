@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinybearing.errors import InputError
 from tinybearing.recordings import limits
 from tinybearing.recordings.arrays import Column
 from tinybearing.recordings.formats import read_channels
 from tinybearing.recordings.recording import Channel, Gap, Recording, Samples
 from tinybearing.recordings.snapshots import recordings_in
 from tinybearing.recordings.units import G_PER_UNIT, MILLIVOLTS_PER_UNIT, g_per_unit, usual_spelling
+from tinybearing_compiler.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 # Year first only: in 01-02-2024 nothing says which is the day.
 _DATE = re.compile(

@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass
 
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing.window import WindowFlags
+from tinybearing_compiler.errors import InputError
 
 RECORDING_VERSION = 1
 _VERSION_KEY = "tinybearing_recording"

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.clock import names_a_rate
 from tinybearing.recordings.limits import check_channel_count
 from tinybearing.recordings.time_of_day import seconds_of_day
 from tinybearing.recordings.units import is_unit
+from tinybearing_compiler.errors import InputError
 
 WHITESPACE = " "
 

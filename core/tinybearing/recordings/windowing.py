@@ -9,11 +9,11 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.defects import CLIPPED_SHARE, clipped_count, has_flat_stretch
 from tinybearing.recordings.limits import MAX_SECONDS
 from tinybearing.recordings.recording import Gap, Recording, Samples
 from tinybearing.window import Window, WindowFlags
+from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.views.view import View

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tinybearing.errors import InputError
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.simulator import background
 from tinybearing.simulator.faults import DEFECTS, Bearing
 from tinybearing.simulator.rig import Rig, Signal, filtered, unit_rms
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 
 LABELS = ("healthy", *DEFECTS, "combined")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tinybearing.model import ModelFile, read_model_file, shipped_models
 from tinybearing.views import VIEWS
+from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork
+from tinybearing_compiler.tflite_micro import planned_bytes
+from tinybearing_export.bench.front_end import measure_front_end
 from tinybearing_export.bench.interpreter_arena import least_arena_bytes
+from tinybearing_export.bench.mlperf_tiny import ARCHITECTURES, mlperf_tiny_path
 from tinybearing_export.bench.report import Report, bench, milliseconds, speed_ratio
-from tinybearing_export.engines import network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork
-from tinybearing_export.front_end_bench import measure_front_end
-from tinybearing_export.mlperf_tiny import ARCHITECTURES, mlperf_tiny_path
-from tinybearing_export.tflite_micro import planned_bytes
 
 _TABLE = re.compile(r"(?<=<!-- figures -->\n).*?(?=<!-- end of figures -->)", re.DOTALL)
 

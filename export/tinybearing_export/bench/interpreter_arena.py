@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tinybearing.graph import Graph
-from tinybearing.graph.tflite_writer import write_tflite
-from tinybearing_export.tflite_micro import ARENA_ALIGNMENT_BYTES, arena_bytes, planned_bytes
+from tinybearing_compiler.graph import Graph
+from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_compiler.tflite_micro import ARENA_ALIGNMENT_BYTES, arena_bytes, planned_bytes
 
 _STDERR = 2
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tinybearing.graph import Graph, reference
-from tinybearing.graph.tensor import INT8_MAX, INT8_MIN, Int8Array
-from tinybearing_export.cortex_m4.cost import Cost, Timing
-from tinybearing_export.engines import network_sources
-from tinybearing_export.engines.compiled import CompiledNetwork, NetworkRun, StepCost
-from tinybearing_export.engines.fit import check_ram
-from tinybearing_export.engines.network import Network
-from tinybearing_export.engines.step import Work
+from tinybearing_compiler.backends import CHIP_RAM_BYTES, FLASH_BUDGET_BYTES, network_sources
+from tinybearing_compiler.backends.compiled import CompiledNetwork, NetworkRun, StepCost
+from tinybearing_compiler.backends.fit import check_ram
+from tinybearing_compiler.backends.network import Network
+from tinybearing_compiler.backends.step import Work
+from tinybearing_compiler.cycle_model.cost import Cost, Timing
+from tinybearing_compiler.graph import Graph, reference
+from tinybearing_compiler.graph.tensor import INT8_MAX, INT8_MIN, Int8Array
 
 # The baseline is built both ways, and the faster counts.
 LIBRARY_OPTIMIZATIONS = ("-O2", "-O3")
@@ -93,3 +93,12 @@ def _joined(steps: list[StepCost]) -> Cost:
     timing = sum((step.timing for step in steps), Timing())
     flash_bytes, ram_bytes = sum(step.flash_bytes for step in steps), max(step.ram_bytes for step in steps)
     return Cost(timing.cycles, timing.instructions, flash_bytes, ram_bytes)
+
+
+def modelled_cycles(graph: Graph) -> int:
+    """One run of the tuned kernels. Raises InputError if the network does not fit beside our firmware."""
+    network = network_sources(graph)
+    check_ram(network, CHIP_RAM_BYTES)
+    compiled = CompiledNetwork(network)
+    compiled.check_flash(FLASH_BUDGET_BYTES)
+    return compiled.measure(np.zeros(graph.input.shape, np.int8)).cost.cycles

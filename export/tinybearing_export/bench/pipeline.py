@@ -8,9 +8,9 @@ from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.backends.network import Network
+from tinybearing_compiler.cycle_model.flash_model import CLOCK_HZ
 from tinybearing_export.compiled_pipeline import CompiledPipeline, StageBytes
-from tinybearing_export.cortex_m4.flash_model import CLOCK_HZ
-from tinybearing_export.engines.network import Network
 
 # The work depends a little on the signal, so the dearer of these counts.
 _LABELS = ("healthy", "outer")

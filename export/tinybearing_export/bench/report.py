@@ -10,12 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from tinybearing.model import ModelFile
+from tinybearing_compiler.backends.network import describe
+from tinybearing_compiler.cycle_model.flash_model import CLOCK_HZ
+from tinybearing_export.bench.front_end import measure_front_end
 from tinybearing_export.bench.networks import compare_engines
 from tinybearing_export.bench.pipeline import measure_pipeline
-from tinybearing_export.cortex_m4.flash_model import CLOCK_HZ
-from tinybearing_export.engines.network import describe
-from tinybearing_export.front_end_bench import measure_front_end
-from tinybearing_export.room import room_for
+from tinybearing_export.memory_budget import network_target
 
 FORMAT_VERSION = 1
 
@@ -26,7 +26,7 @@ _QUANTITIES = {"cycles": "cycles", "instructions": "instructions", "flash_bytes"
 
 
 def bench(file: ModelFile, optimize: str = "speed") -> Report:
-    comparison = compare_engines(file.graph, optimize, room_for(file.model).flash_bytes)
+    comparison = compare_engines(file.graph, optimize, network_target(file.model).flash_bytes)
     report: Report = {
         "format_version": FORMAT_VERSION,
         "macs": file.graph.macs,

@@ -14,7 +14,7 @@ from tinybearing.decision.verdict import VERDICT_CODES, verdict_code
 from tinybearing.model import Model
 from tinybearing.recordings.defects import CLIPPED_SHARE
 from tinybearing.window import WindowFlags
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text
 
 HEADER = "tb_decision_constants.h"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tinybearing.model import Model
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text
 
 WIDTH = 5
 UNKNOWN = "?"

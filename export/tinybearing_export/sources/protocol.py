@@ -16,10 +16,10 @@ from tinybearing.protocol import messages, settings
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.frames import FRAME_MAX_BYTES
 from tinybearing.protocol.layout import Field, fields_of, pack, size_of
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text
 
 C_TYPES = {"b": "int8_t", "B": "uint8_t", "s": "uint8_t", "H": "uint16_t", "I": "uint32_t", "f": "float"}
-ENUMS = (settings.Sensor, settings.Axis, messages.Region, messages.Objection, messages.ResetCause)
+ENUMS = (settings.Sensor, settings.Axis, messages.Region, messages.RefusalCause, messages.ResetCause)
 ALL_ONES = 0xFFFFFFFF
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tinybearing.model import Model
 from tinybearing.sensor_rates import ADC_RATE_HZ, IIS3DWB_RATE_HZ
 from tinybearing.window import SAMPLE_RATE_HZ
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text
 
 HEADER = "tb_sensor_filters.h"
 ONE_Q15 = 2**15

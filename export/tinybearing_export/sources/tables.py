@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tinybearing.dsp import fft_q15, logarithm, radix4, spectrum, voice, whitening
 from tinybearing.model import Model
 from tinybearing.views.view import View
-from tinybearing_export.sources import c_text
+from tinybearing_compiler import c_text
 
 Constants = Mapping[str, int | str | NDArray[np.integer | np.float32]]
 

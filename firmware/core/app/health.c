@@ -25,8 +25,8 @@ static uint8_t learned_ranges(void) {
     return count;
 }
 
-tb_status_t tb_health_status(void) {
-    return (tb_status_t){
+tb_counters_t tb_health_counters(void) {
+    return (tb_counters_t){
         .build_id = TB_BUILD_ID,
         .uptime_s = uptime_s,
         .overruns = tb_sampling_overruns(),

@@ -9,6 +9,6 @@ void tb_health_tick(void);
 
 void tb_health_count_bad_frame(void);
 
-tb_status_t tb_health_status(void);
+tb_counters_t tb_health_counters(void);
 
 #endif

@@ -45,7 +45,7 @@ void tb_judge_and_report(const tb_window_t *window, tb_machine_t machine, tb_sta
     }
     tb_result_t result = {
         .window = report->window,
-        .judged = {.machine = machine,
+        .inputs = {.machine = machine,
                    .sample_count = window->count,
                    .scale = window->scale,
                    .samples_crc = tb_crc32(0, window->samples, window->count * sizeof *window->samples),
@@ -63,6 +63,6 @@ void tb_judge_and_report(const tb_window_t *window, tb_machine_t machine, tb_sta
     memcpy(result.levels, &judgement->levels, sizeof result.levels);
     result.shaft_millirpm = judgement->shaft_millirpm;
     result.next_state_crc = tb_crc32(0, state, sizeof *state);
-    result.status = tb_health_status();
+    result.counters = tb_health_counters();
     tb_frame_send(TB_MESSAGE_RESULT, report->sequence, &result, sizeof result, NULL, 0);
 }

@@ -28,8 +28,8 @@ static void answer(uint16_t sequence, uint8_t type, const void *payload, size_t 
     tb_frame_send(type, sequence, payload, bytes, NULL, 0);
 }
 
-static void refuse(uint16_t sequence, uint8_t objection) {
-    answer(sequence, TB_MESSAGE_REFUSAL, &(tb_refusal_t){objection}, sizeof(tb_refusal_t));
+static void refuse(uint16_t sequence, uint8_t cause) {
+    answer(sequence, TB_MESSAGE_REFUSAL, &(tb_refusal_t){cause}, sizeof(tb_refusal_t));
 }
 
 static void confirm(const request_t *request) {
@@ -46,7 +46,7 @@ static void pause_live_monitoring(void) {
 void tb_requests_greet(uint16_t sequence) {
     tb_greeting_t greeting = {
         .settings = tb_kept.settings,
-        .status = tb_health_status(),
+        .counters = tb_health_counters(),
         .reset = tb_board_last_reset(),
         .clock_hz = tb_board_clock_hz(),
         .description_bytes = sizeof tb_description,
@@ -71,7 +71,7 @@ static void on_read(const request_t *request) {
     };
     const tb_read_t *read = request->fields;
     if (read->region >= TB_REGION_COUNT || read->offset >= readable[read->region].size) {
-        refuse(request->sequence, TB_OBJECTION_BAD_REQUEST);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
         return;
     }
     const uint8_t *bytes = readable[read->region].bytes;
@@ -87,7 +87,7 @@ static void on_write(const request_t *request) {
     size_t size = samples ? sizeof tb_window_samples : sizeof replay_state;
     if ((!samples && write->region != TB_REGION_STATE) || write->offset > size ||
         request->data_bytes > size - write->offset) {
-        refuse(request->sequence, TB_OBJECTION_BAD_REQUEST);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
         return;
     }
     pause_live_monitoring();
@@ -96,15 +96,15 @@ static void on_write(const request_t *request) {
 }
 
 static void on_judge(const request_t *request) {
-    const tb_judge_t *judge = request->fields;
+    const tb_run_window_t *judge = request->fields;
     tb_window_t window = {tb_window_samples, judge->sample_count, judge->scale, judge->flags};
     if (window.count == 0 || window.count > TB_WINDOW_SAMPLES || !isfinite(window.scale) ||
         window.scale < 0) {
-        refuse(request->sequence, TB_OBJECTION_BAD_REQUEST);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
     } else if (judge->samples_crc != tb_crc32(0, window.samples, window.count * sizeof *window.samples)) {
-        refuse(request->sequence, TB_OBJECTION_STALE_SAMPLES);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_SAMPLES);
     } else if (judge->state_crc != tb_crc32(0, &replay_state, sizeof replay_state)) {
-        refuse(request->sequence, TB_OBJECTION_STALE_STATE);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_STATE);
     } else {
         tb_judgement_t judgement;
         pause_live_monitoring();
@@ -119,8 +119,8 @@ static void on_watch(const request_t *request) {
     if (watch->send_state) {
         tb_live_send_state();
     }
-    tb_status_t status = tb_health_status();
-    answer(request->sequence, TB_MESSAGE_STATUS, &status, sizeof status);
+    tb_counters_t counters = tb_health_counters();
+    answer(request->sequence, TB_MESSAGE_COUNTERS, &counters, sizeof counters);
 }
 
 static void on_leave(const request_t *request) {
@@ -131,9 +131,9 @@ static void on_leave(const request_t *request) {
 static void on_configure(const request_t *request) {
     const tb_configure_t *configure = request->fields;
     if (!tb_settings_valid(&configure->settings)) {
-        refuse(request->sequence, TB_OBJECTION_BAD_REQUEST);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
     } else if (!tb_kept_configure(&configure->settings)) {
-        refuse(request->sequence, TB_OBJECTION_FLASH_FAILED);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_FLASH_FAILED);
     } else {
         tb_live_send_state();
         tb_requests_greet(request->sequence);
@@ -145,7 +145,7 @@ static void on_relearn(const request_t *request) {
     if (tb_kept_relearn()) {
         confirm(request);
     } else {
-        refuse(request->sequence, TB_OBJECTION_FLASH_FAILED);
+        refuse(request->sequence, TB_REFUSAL_CAUSE_FLASH_FAILED);
     }
 }
 
@@ -157,7 +157,7 @@ static const struct {
     [TB_MESSAGE_HELLO] = {on_hello, 0, false},
     [TB_MESSAGE_READ] = {on_read, sizeof(tb_read_t), false},
     [TB_MESSAGE_WRITE] = {on_write, sizeof(tb_write_t), true},
-    [TB_MESSAGE_JUDGE] = {on_judge, sizeof(tb_judge_t), false},
+    [TB_MESSAGE_RUN_WINDOW] = {on_judge, sizeof(tb_run_window_t), false},
     [TB_MESSAGE_WATCH] = {on_watch, sizeof(tb_watch_t), false},
     [TB_MESSAGE_LEAVE] = {on_leave, 0, false},
     [TB_MESSAGE_CONFIGURE] = {on_configure, sizeof(tb_configure_t), false},
@@ -169,17 +169,17 @@ void tb_requests_answer(const tb_frame_t *frame) {
         return;
     }
     if (frame->version != TB_PROTOCOL_VERSION) {
-        refuse(frame->sequence, TB_OBJECTION_OTHER_VERSION);
+        refuse(frame->sequence, TB_REFUSAL_CAUSE_OTHER_VERSION);
         return;
     }
     if (frame->type >= sizeof handlers / sizeof *handlers || !handlers[frame->type].handle) {
-        refuse(frame->sequence, TB_OBJECTION_UNKNOWN_REQUEST);
+        refuse(frame->sequence, TB_REFUSAL_CAUSE_UNKNOWN_REQUEST);
         return;
     }
     size_t field_bytes = handlers[frame->type].field_bytes;
     if (frame->payload_bytes < field_bytes ||
         (frame->payload_bytes > field_bytes && !handlers[frame->type].has_data)) {
-        refuse(frame->sequence, TB_OBJECTION_BAD_REQUEST);
+        refuse(frame->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
         return;
     }
     handlers[frame->type].handle(&(request_t){frame->sequence, frame->payload, frame->payload + field_bytes,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
-from tinybearing.errors import InputError, JobError
+from tinybearing_compiler.errors import InputError, JobError
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 
 PASSWORD_VARIABLE = "TINYBEARING_MQTT_PASSWORD"
 USER_VARIABLE = "TINYBEARING_MQTT_USER"

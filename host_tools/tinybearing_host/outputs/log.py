@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tinybearing.spreadsheet import csv_line
 from tinybearing_host.outputs.appending import append, appending_lines
+from tinybearing_host.outputs.device_state import Output
 from tinybearing_host.outputs.records import Record, record_of
-from tinybearing_host.outputs.station import Output
 
 CSV_COLUMNS = (
     *("version", "time", "device", "event", "replay", "window", "start_s"),
@@ -27,7 +27,7 @@ def log_file(path: Path) -> Iterator[Output]:
     else:
         header, start, line_of = "", '{"version": ', _json_line
     with appending_lines(path, start, header) as file:
-        yield lambda event, station: append(file, line_of(record_of(event, station)).encode(errors="replace"))
+        yield lambda event, device: append(file, line_of(record_of(event, device)).encode(errors="replace"))
 
 
 def _json_line(record: Record) -> str:

@@ -12,11 +12,11 @@ from paho.mqtt.client import Client, MQTTErrorCode
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from tinybearing.errors import JobError
-from tinybearing_host.events import Event, Gap, Judged
+from tinybearing_compiler.errors import JobError
+from tinybearing_host.monitor.events import Event, GapEvent, WindowEvent
 from tinybearing_host.outputs.broker import PASSWORD_VARIABLE, Broker
+from tinybearing_host.outputs.device_state import DeviceState, Output
 from tinybearing_host.outputs.records import record_of
-from tinybearing_host.outputs.station import Output, Station
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +32,12 @@ def mqtt_publisher(broker: Broker) -> Iterator[Output]:
     publishers: dict[str, _Publisher] = {}
     with ExitStack() as stack:
 
-        def publish(event: Event, station: Station) -> None:
+        def publish(event: Event, device: DeviceState) -> None:
             # A replay must not pass for the state of the machine that the board is on.
-            device = f"{station.name}-replay" if station.replaying else station.name
-            if device not in publishers:
-                publishers[device] = stack.enter_context(closing(_Publisher(broker, device)))
-            publishers[device].publish(event, station)
+            name = f"{device.name}-replay" if device.replaying else device.name
+            if name not in publishers:
+                publishers[name] = stack.enter_context(closing(_Publisher(broker, name)))
+            publishers[name].publish(event, device)
 
         yield publish
 
@@ -57,13 +57,13 @@ class _Publisher:
         self._client = Client(CallbackAPIVersion.VERSION2, f"tinybearing{uuid.uuid4().hex[:12]}")
         self._connect()
 
-    def publish(self, event: Event, station: Station) -> None:
-        payload = json.dumps(record_of(event, station))
+    def publish(self, event: Event, device: DeviceState) -> None:
+        payload = json.dumps(record_of(event, device))
         sent = self._client.publish(f"{self._topic}/events", payload, qos=1)
         if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE and not self._overflowed:
             self._overflowed = True
             log.warning("%d events wait for %s; later ones are dropped", QUEUED_EVENTS, self._broker)
-        if isinstance(event, Judged | Gap):
+        if isinstance(event, WindowEvent | GapEvent):
             self._retain({"state": payload})
 
     def close(self) -> None:

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.errors import InputError
-from tinybearing.manifest import FOLDER_MANIFEST, ORDER_COLUMNS
+from tinybearing.datasets.manifest import FOLDER_MANIFEST, ORDER_COLUMNS
 from tinybearing.recordings.tags import Tags
 from tinybearing.spreadsheet import csv_line
 from tinybearing.window import WindowFlags
-from tinybearing_host.events import Event, Judged, Notice
+from tinybearing_compiler.errors import InputError
+from tinybearing_host.monitor.events import Event, NoticeEvent, WindowEvent
 from tinybearing_host.outputs.appending import append, appending_lines
-from tinybearing_host.outputs.station import Output, Station
+from tinybearing_host.outputs.device_state import DeviceState, Output
 from tinybearing_host.outputs.wav_writer import WavWriter
 
 FILE_SECONDS = 600
@@ -61,17 +61,17 @@ class _Recorder:
         self._folder, self._label, self._manifest = folder, label, manifest
         self._takes: dict[str, _Take] = {}
 
-    def handle(self, event: Event, station: Station) -> None:
-        if isinstance(event, Judged) and event.window and station.board:
-            self._record(event, station.board.sample_rate_hz)
-        elif not isinstance(event, Notice):
+    def handle(self, event: Event, device: DeviceState) -> None:
+        if isinstance(event, WindowEvent) and event.window and device.board:
+            self._record(event, device.board.sample_rate_hz)
+        elif not isinstance(event, NoticeEvent):
             self._end(event.device)
 
     def close(self) -> None:
         for device in list(self._takes):
             self._end(device)
 
-    def _record(self, event: Judged, rate_hz: int) -> None:
+    def _record(self, event: WindowEvent, rate_hz: int) -> None:
         assert event.window
         flags = event.window.flags
         samples = event.window.samples * np.float32(event.window.scale)
@@ -89,7 +89,7 @@ class _Recorder:
             self._end(event.device)
             self._takes[event.device] = _Take(self._begin(event, tags, rate_hz, samples), tags, end_s)
 
-    def _begin(self, event: Judged, tags: Tags, rate_hz: int, samples: NDArray[np.float32]) -> WavWriter:
+    def _begin(self, event: WindowEvent, tags: Tags, rate_hz: int, samples: NDArray[np.float32]) -> WavWriter:
         device = re.sub(r"[^A-Za-z0-9]+", "-", event.device.removeprefix("/dev/")).strip("-")[-60:]
         stem = f"{event.time:%Y-%m-%dT%H-%M-%S}_{device}"
         for suffix in itertools.chain([""], (f"_{number:03}" for number in itertools.count(2))):
@@ -112,7 +112,7 @@ class _Recorder:
             take.writer.close()
 
 
-def _continues(take: _Take, event: Judged, tags: Tags, rate_hz: int) -> bool:
+def _continues(take: _Take, event: WindowEvent, tags: Tags, rate_hz: int) -> bool:
     old = take.tags
     return (
         event.start_s < take.end_s + 0.5 / rate_hz

@@ -5,8 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from tinybearing.decision.verdict import NO_VERDICT
-from tinybearing_host.events import Connected, Event, Finished, Gap, Judged, Notice
-from tinybearing_host.outputs.station import Station
+from tinybearing_host.monitor.events import (
+    ConnectedEvent,
+    Event,
+    FinishedEvent,
+    GapEvent,
+    NoticeEvent,
+    WindowEvent,
+)
+from tinybearing_host.outputs.device_state import DeviceState
 
 # Rises when a field is renamed, removed or changes its meaning, or when the CSV columns change.
 RECORD_VERSION = 1
@@ -14,29 +21,29 @@ RECORD_VERSION = 1
 Record = dict[str, Any]
 
 
-def record_of(event: Event, station: Station) -> Record:
-    kind, fields = _fields(event, station)
+def record_of(event: Event, device: DeviceState) -> Record:
+    kind, fields = _fields(event, device)
     return {
         "version": RECORD_VERSION,
         "time": event.time.isoformat(timespec="milliseconds"),
         "device": event.device,
         "event": kind,
-        "replay": station.replaying,
+        "replay": device.replaying,
         **fields,
     }
 
 
-def _fields(event: Event, station: Station) -> tuple[str, Record]:
+def _fields(event: Event, device: DeviceState) -> tuple[str, Record]:
     match event:
-        case Judged():
-            return "window", _window_fields(event, station)
-        case Connected():
+        case WindowEvent():
+            return "window", _window_fields(event, device)
+        case ConnectedEvent():
             return "connected", {"model": event.board.model_hash, "build": event.board.build_id}
-        case Gap():
-            return "gap", {"verdict": NO_VERDICT, "reason": event.cause, "alarm": station.alarm}
-        case Notice():
+        case GapEvent():
+            return "gap", {"verdict": NO_VERDICT, "reason": event.cause, "alarm": device.alarm}
+        case NoticeEvent():
             return "notice", {"reason": event.message}
-        case Finished():
+        case FinishedEvent():
             return "finished", {
                 "windows": event.windows,
                 "mismatches": event.mismatches,
@@ -45,22 +52,22 @@ def _fields(event: Event, station: Station) -> tuple[str, Record]:
     raise TypeError(event)
 
 
-def _window_fields(event: Judged, station: Station) -> Record:
-    assert station.reading
+def _window_fields(event: WindowEvent, device: DeviceState) -> Record:
+    assert device.reading
     return {
         "window": event.index,
         "start_s": round(event.start_s, 3),
         "verdict": event.verdict,
         "reason": event.reason or None,
         "confidence": _rounded(event.confidence),
-        "alarm": station.alarm,
-        "evidence": station.evidence,
+        "alarm": device.alarm,
+        "evidence": device.evidence,
         "rpm": event.machine.rpm or None,
         **{name: _rounded(level) for name, level in event.levels.by_name().items()},
-        "zone": station.reading.zone,
+        "zone": device.reading.zone,
         "verified": event.verified,
         "mismatch": event.mismatch,
-        "probabilities": {label: round(share, 4) for label, share in station.reading.probabilities.items()},
+        "probabilities": {label: round(share, 4) for label, share in device.reading.probabilities.items()},
         "stage_ms": {stage: _rounded(ms) for stage, ms in event.stage_ms.items()},
         "link": asdict(event.link),
     }

@@ -11,11 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from tinybearing.decision import Status
-from tinybearing_host.events import Event, Finished, Judged
+from tinybearing_host.monitor.events import Event, FinishedEvent, WindowEvent
+from tinybearing_host.outputs.device_state import DeviceState, Output, parity_text
 from tinybearing_host.outputs.history import Point
-from tinybearing_host.outputs.lines import line_of, printable
 from tinybearing_host.outputs.reading import tone_of
-from tinybearing_host.outputs.station import Output, Station, parity_text
+from tinybearing_host.outputs.stdout import line_of, printable
 
 _COLOURS = {"good": "green", "unsure": "yellow", "bad": "red"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -27,18 +27,18 @@ _PANEL_LINES = 18
 def live_view(console: Console | None = None) -> Iterator[Output]:
     """Whatever is not a window scrolls by above the view, and the summaries follow it."""
     console = console or Console()
-    stations: dict[str, Station] = {}
+    devices: dict[str, DeviceState] = {}
     summaries = []
     with Live(console=console, auto_refresh=False) as live:
 
-        def show(event: Event, station: Station) -> None:
-            stations[station.name] = station
-            if isinstance(event, Finished):
-                summaries.append(line_of(event, station))
-            elif not isinstance(event, Judged) or event.mismatch:
-                console.print(Text(line_of(event, station)))
-            fits = len(stations) == 1 or len(stations) * _PANEL_LINES <= console.height
-            watched = list(stations.values())
+        def show(event: Event, device: DeviceState) -> None:
+            devices[device.name] = device
+            if isinstance(event, FinishedEvent):
+                summaries.append(line_of(event, device))
+            elif not isinstance(event, WindowEvent) or event.mismatch:
+                console.print(Text(line_of(event, device)))
+            fits = len(devices) == 1 or len(devices) * _PANEL_LINES <= console.height
+            watched = list(devices.values())
             live.update(Group(*map(_panel, watched)) if fits else _overview(watched), refresh=True)
 
         yield show
@@ -46,48 +46,48 @@ def live_view(console: Console | None = None) -> Iterator[Output]:
         console.print(Text(summary))
 
 
-def _panel(station: Station) -> RenderableType:
+def _panel(device: DeviceState) -> RenderableType:
     rows = Table.grid(padding=(0, 2))
     rows.add_column(style="dim", no_wrap=True)
-    rows.add_row("verdict", _verdict(station))
-    rows.add_row("evidence", _plain(station.evidence))
-    if station.reading and not station.gap:
-        for label, share in station.reading.probabilities.items():
+    rows.add_row("verdict", _verdict(device))
+    rows.add_row("evidence", _plain(device.evidence))
+    if device.reading and not device.gap:
+        for label, share in device.reading.probabilities.items():
             bar = Table.grid(padding=(0, 1))
-            colour = _COLOURS[tone_of(label, station.reading.labels)]
+            colour = _COLOURS[tone_of(label, device.reading.labels)]
             bar.add_row(
                 f"{share:4.0%}", ProgressBar(1, share, 30, complete_style=colour, finished_style=colour)
             )
             rows.add_row(_plain(label), bar)
-        rows.add_row("level", station.reading.level_text)
-    rows.add_row("trend", _trend(station.history.trend, _TREND_WIDTH))
-    for name, text in station.facts().items():
-        rows.add_row(name, _plain(text, "bold red" if name == "parity" and station.mismatches else ""))
-    return Panel(rows, title=_plain(station.name), title_align="left", border_style=_colour(station))
+        rows.add_row("level", device.reading.level_text)
+    rows.add_row("trend", _trend(device.history.trend, _TREND_WIDTH))
+    for name, text in device.facts().items():
+        rows.add_row(name, _plain(text, "bold red" if name == "parity" and device.mismatches else ""))
+    return Panel(rows, title=_plain(device.name), title_align="left", border_style=_colour(device))
 
 
-def _overview(stations: Sequence[Station]) -> RenderableType:
+def _overview(devices: Sequence[DeviceState]) -> RenderableType:
     table = Table("board", "verdict", "level", "trend", "parity", "evidence", box=None)
-    for station in stations:
+    for device in devices:
         table.add_row(
-            _plain(station.name),
-            _verdict(station),
-            station.reading.level_text if station.reading else "",
-            _trend(station.history.trend, 10),
-            _plain(parity_text(station.judged) if station.judged else ""),
-            _plain(station.evidence),
+            _plain(device.name),
+            _verdict(device),
+            device.reading.level_text if device.reading else "",
+            _trend(device.history.trend, 10),
+            _plain(parity_text(device.judged) if device.judged else ""),
+            _plain(device.evidence),
         )
     return table
 
 
-def _verdict(station: Station) -> Text:
-    text = _plain(station.verdict, f"bold {_colour(station)}")
-    if station.reading and station.reading.probabilities and not station.gap:
-        text.append(f" {station.reading.decision.confidence:.0%}")
-        if station.reading.decision.status & Status.LEARNING:
+def _verdict(device: DeviceState) -> Text:
+    text = _plain(device.verdict, f"bold {_colour(device)}")
+    if device.reading and device.reading.probabilities and not device.gap:
+        text.append(f" {device.reading.decision.confidence:.0%}")
+        if device.reading.decision.status & Status.LEARNING:
             text.append("  learning the baseline", "not bold dim")
-    if station.alarm:
-        text.append("  ").append(printable(f" ALARM {station.alarm} "), "bold white on red")
+    if device.alarm:
+        text.append("  ").append(printable(f" ALARM {device.alarm} "), "bold white on red")
     return text
 
 
@@ -103,8 +103,8 @@ def _trend(points: Sequence[Point], width: int) -> Text:
     return text
 
 
-def _colour(station: Station) -> str:
-    return _COLOURS[tone_of(station.verdict, station.board.labels if station.board else ())]
+def _colour(device: DeviceState) -> str:
+    return _COLOURS[tone_of(device.verdict, device.board.labels if device.board else ())]
 
 
 def _plain(text: str, style: str = "") -> Text:

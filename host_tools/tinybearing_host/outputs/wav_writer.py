@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.errors import JobError
+from tinybearing_compiler.errors import JobError
 from tinybearing_host.outputs.appending import append
 
 _IEEE_FLOAT = 3

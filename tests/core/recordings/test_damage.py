@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.recordings.sample_files import FILES, RATE_HZ, two_channels
-from tinybearing.errors import InputError
 from tinybearing.recordings import ReadOptions, read_recording, windows
+from tinybearing_compiler.errors import InputError
 
 SMALL_VIEW = SimpleNamespace(sample_rate_hz=10_240, window_samples=32, min_samples=8)
 MEMORY_CAP_BYTES = 2**30
@@ -133,5 +133,5 @@ def test_an_oversized_file_is_refused_under_a_memory_cap(tmp_path, write, messag
     )
     result = subprocess.run([sys.executable, "-c", script, tmp_path / "huge"], capture_output=True, text=True)
     last_line = result.stderr.splitlines()[-1]
-    assert last_line.startswith("tinybearing.errors.InputError")
+    assert last_line.startswith("tinybearing_compiler.errors.InputError")
     assert message in last_line

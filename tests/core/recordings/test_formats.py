@@ -4,9 +4,9 @@ import scipy.io
 
 from tests.core.recordings import sample_files
 from tests.core.recordings.sample_files import FILES, RATE_HZ, VIEW, two_channels
-from tinybearing.errors import InputError
 from tinybearing.recordings import ReadOptions, read_recording, windows
 from tinybearing.recordings.snapshots import dated_snapshots
+from tinybearing_compiler.errors import InputError
 
 TABLE = two_channels(70_000)
 

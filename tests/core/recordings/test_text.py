@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinybearing.errors import InputError
 from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing.recordings.recording import Gap
 from tinybearing.recordings.time_of_day import column_seconds_of_day
+from tinybearing_compiler.errors import InputError
 
 VALUES = np.random.default_rng(0).normal(size=400).round(4)
 TIMES = np.arange(400) / 25_600

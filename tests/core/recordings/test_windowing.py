@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.recordings.sample_files import VIEW
-from tinybearing.errors import InputError
-from tinybearing.manifest import read_manifest
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.recordings import Recording, recording_from_array, resampled, windows
 from tinybearing.recordings.recording import Gap
 from tinybearing.window import WindowFlags
+from tinybearing_compiler.errors import InputError
 
 
 def noise(seconds, rate_hz=12_000):

@@ -1,11 +1,11 @@
 import re
 from pathlib import Path
 
-from tinybearing import toolchain
+from tinybearing.toolchain import firmware_dir
 
 PLAN = re.findall(
     r"\[TB_PIN_(\w+)\] = \{GPIO(\w), (\d+)",
-    (toolchain.firmware_dir() / "boards/stm32f407/pins.c").read_text(),
+    (firmware_dir() / "boards/stm32f407/pins.c").read_text(),
 )
 PINS = {role: f"P{port}{number}" for role, port, number in PLAN}
 

@@ -15,7 +15,7 @@ from tinybearing_cli.monitor_plans import emulator_line
 from tinybearing_export.exporting import cached_export
 from tinybearing_host.emulator import emulate
 from tinybearing_host.link import open_link
-from tinybearing_host.meeting import describe_reset
+from tinybearing_host.link.handshake import describe_reset
 
 OLD = Settings(CWRU_MACHINE, range_g=8)
 NEW = replace(OLD, machine=replace(CWRU_MACHINE, speed_millirpm=990_000), range_g=4)
@@ -72,7 +72,7 @@ def cut_power_at_each_step(bench, flash, old):
         board.command("flashController CutPowerAfter -1")
         if board.number("rcc Resets") == resets:
             assert after.settings == NEW
-            return step, after.status.erases
+            return step, after.counters.erases
         assert after.settings in (old, NEW), step
         link.ask(Configure(NEW))
         board.cycle_power()

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.firmware.probe_board import probed_board
-from tinybearing.errors import JobError
 from tinybearing.protocol.messages import ResetCause
+from tinybearing_compiler.errors import JobError
 
 STORE = 0x080C0000
 FLASH_KEY, FLASH_STATUS, FLASH_CONTROL = 0x40023C04, 0x40023C0C, 0x40023C10

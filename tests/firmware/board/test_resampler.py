@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from tests.export.random_models import random_model
 from tests.firmware.host_build import build_sanitized, run_program
-from tinybearing import toolchain
+from tinybearing.toolchain import firmware_dir
 from tinybearing.window import SAMPLE_RATE_HZ
-from tinybearing_export.sensor_bench import sensor_cpu_percent
+from tinybearing_export.bench.sensors import sensor_cpu_percent
 from tinybearing_export.sources import sensor_filters
 from tinybearing_export.sources.sensor_filters import FILTERS
 
-PORTABLE = toolchain.firmware_dir() / "boards/portable"
+PORTABLE = firmware_dir() / "boards/portable"
 IIS3DWB, ADC = FILTERS
 AMPLITUDE = 30_000
 MAIN = """

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from tests.firmware.fake_board.build import ARENA_OUTPUT_OFFSET, application_library
-from tinybearing.graph import reference
 from tinybearing.protocol.frames import Frame, FrameReader, encode
 from tinybearing.protocol.layout import pack
 from tinybearing.protocol.messages import Hello, Reset
+from tinybearing_compiler.graph import reference
 
 SECTOR_BYTES = 8192
 BLANK_FLASH = b"\xff" * (2 * SECTOR_BYTES)

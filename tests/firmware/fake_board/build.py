@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from tests.firmware.host_build import CORE, SANITIZED, build
-from tinybearing_export.sources import c_text, decision, protocol, tables
+from tinybearing_compiler import c_text
+from tinybearing_export.sources import decision, protocol, tables
 from tinybearing_export.sources import model as model_source
 
 HERE = Path(__file__).parent

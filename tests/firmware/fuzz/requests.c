@@ -22,7 +22,7 @@ static void send(uint8_t type, const uint8_t *payload, size_t bytes) {
 }
 
 /* The state is the request's own bytes over and over, which reaches every field of it. */
-static void prepare_judge(tb_judge_t *judge, const uint8_t *pattern, size_t pattern_bytes) {
+static void prepare_judge(tb_run_window_t *judge, const uint8_t *pattern, size_t pattern_bytes) {
     struct {
         tb_write_t write;
         uint8_t data[sizeof replay_state];
@@ -47,9 +47,9 @@ void fuzz_requests(const uint8_t *data, size_t size) {
         size_t bytes = data[1] < size - 2 ? data[1] : size - 2;
         uint8_t *payload = memcpy(malloc(bytes), data + 2, bytes); /* alone, so that ASan sees an overread */
         size_t sent_bytes = bytes;
-        if (data[0] == (TB_MESSAGE_JUDGE | GOOD_CHECKSUMS) && bytes >= sizeof(tb_judge_t)) {
-            sent_bytes = sizeof(tb_judge_t);
-            prepare_judge((tb_judge_t *)payload, payload + sent_bytes, bytes - sent_bytes);
+        if (data[0] == (TB_MESSAGE_RUN_WINDOW | GOOD_CHECKSUMS) && bytes >= sizeof(tb_run_window_t)) {
+            sent_bytes = sizeof(tb_run_window_t);
+            prepare_judge((tb_run_window_t *)payload, payload + sent_bytes, bytes - sent_bytes);
         }
         send(type, payload, sent_bytes);
         free(payload);

@@ -12,8 +12,15 @@ from tinybearing.protocol.settings import Settings
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.views import VIEWS
-from tinybearing_host.events import Board, Connected, Finished, Gap, Judged, LinkHealth
-from tinybearing_host.outputs.station import Station
+from tinybearing_host.monitor.events import (
+    BoardIdentity,
+    ConnectedEvent,
+    FinishedEvent,
+    GapEvent,
+    LinkHealth,
+    WindowEvent,
+)
+from tinybearing_host.outputs.device_state import DeviceState
 
 ROOT = Path(__file__).parents[3]
 LABELS = ("healthy", "inner", "outer", "ball")
@@ -32,8 +39,10 @@ def window_of(label):
 
 def connected(device=DEVICE, labels=LABELS, replaying=False):
     settings = Settings(EXAMPLE_MACHINE, machine_class=MachineClass.MEDIUM_RIGID)
-    board = Board("1a2b3c4d", "3f2a", "orders", labels, 10_240, VIEW.window_samples, 168_000_000, settings)
-    return Connected(device, START, board, replaying)
+    board = BoardIdentity(
+        "1a2b3c4d", "3f2a", "orders", labels, 10_240, VIEW.window_samples, 168_000_000, settings
+    )
+    return ConnectedEvent(device, START, board, replaying)
 
 
 def judged(index, label="healthy", device=DEVICE, labels=LABELS, alarm=False, **changes):
@@ -42,7 +51,7 @@ def judged(index, label="healthy", device=DEVICE, labels=LABELS, alarm=False, **
     verdict = labels[LABELS.index(label)]
     shares = tuple(29_491 if name == verdict else 1092 for name in labels)
     decision = Decision(verdict, Reason.NONE, Status.SETTLED, verdict if alarm else None, 29_491, shares)
-    event = Judged(
+    event = WindowEvent(
         device=device,
         time=START + timedelta(seconds=1.6 * index),
         index=index,
@@ -59,14 +68,14 @@ def judged(index, label="healthy", device=DEVICE, labels=LABELS, alarm=False, **
         verified=True,
         mismatch=None,
         stage_ms={"spectrum": 7.1, "network": 3.9},
-        status=messages.Status(),
+        counters=messages.Counters(),
         link=LinkHealth(frames=40 * index),
     )
     return replace(event, **changes)
 
 
 def gap(index, device=DEVICE):
-    return Gap(device, START + timedelta(seconds=1.6 * index), "the link was lost")
+    return GapEvent(device, START + timedelta(seconds=1.6 * index), "the link was lost")
 
 
 def session(device=DEVICE, labels=LABELS):
@@ -76,7 +85,7 @@ def session(device=DEVICE, labels=LABELS):
         *(judged(index, "healthy", device, labels) for index in (0, 1)),
         gap(2, device),
         *(judged(index, "outer", device, labels, alarm=index == 3) for index in (2, 3)),
-        Finished(device, START + timedelta(seconds=7), 4, 0, labels[2]),
+        FinishedEvent(device, START + timedelta(seconds=7), 4, 0, labels[2]),
     ]
 
 
@@ -88,10 +97,10 @@ class Feeder:
     """Passes events to one output, as `open_outputs` does to all."""
 
     def __init__(self, output):
-        self._output, self.stations = output, {}
+        self._output, self.devices = output, {}
 
     def __call__(self, events):
         for event in events:
-            station = self.stations.setdefault(event.device, Station(event.device))
-            station.follow(event)
-            self._output(event, station)
+            device = self.devices.setdefault(event.device, DeviceState(event.device))
+            device.follow(event)
+            self._output(event, device)

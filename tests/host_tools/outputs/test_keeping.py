@@ -23,13 +23,13 @@ from tests.host_tools.outputs.sessions import (
     session,
     window_of,
 )
-from tinybearing.errors import InputError
-from tinybearing.manifest import read_manifest
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.recordings import read_recording, windows
 from tinybearing.recordings.snapshots import dated_snapshots
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.window import WindowFlags
 from tinybearing_cli.monitor_outputs import Outputs, open_outputs
+from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.log import log_file
 from tinybearing_host.outputs.recorder import recording_folder
 

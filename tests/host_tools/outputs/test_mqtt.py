@@ -25,7 +25,7 @@ from tests.host_tools.outputs.sessions import (
     hostile_session,
     judged,
 )
-from tinybearing.errors import InputError, JobError
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.outputs.broker import PASSWORD_VARIABLE, USER_VARIABLE, broker_at
 from tinybearing_host.outputs.mqtt import mqtt_publisher
 

@@ -18,9 +18,9 @@ from tests.host_tools.outputs.sessions import (
     judged,
     session,
 )
-from tinybearing.errors import InputError
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing_cli.diagnose import command as diagnose_command
+from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.page.server import web_view
 
 PATIENCE_MS = 120_000

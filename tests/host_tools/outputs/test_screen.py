@@ -92,7 +92,7 @@ def test_hostile_names_cannot_steer_the_terminal(capsys):
 
 
 def test_a_day_of_monitoring_keeps_memory_level_and_its_one_bad_window():
-    feed = Feeder(lambda event, station: None)
+    feed = Feeder(lambda event, device: None)
     healthy = judged(0)
     feed([connected(), judged(0), judged(1, "outer", alarm=True)])
     tracemalloc.start()
@@ -100,7 +100,7 @@ def test_a_day_of_monitoring_keeps_memory_level_and_its_one_bad_window():
         feed([*(replace(healthy, index=index) for index in range(100)), gap(0)])
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    history = feed.stations[DEVICE].history
+    history = feed.devices[DEVICE].history
     assert peak_bytes < 1e6
     assert TREND_POINTS / 2 <= len(history.trend) <= TREND_POINTS
     assert history.trend[0].verdict == "outer"

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing.recordings import recording_from_array
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.clips import (
     MAX_CLIP_SAMPLES,
     MAX_CLIPS_PER_LABEL,

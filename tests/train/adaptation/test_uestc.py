@@ -7,10 +7,10 @@ from statistics import fmean
 import pytest
 
 from tests.train.test_unseen_rigs import train_without
+from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.datasets.manifest import read_manifest
 from tinybearing.decision import State
-from tinybearing.diagnosis import diagnose
 from tinybearing.machine import Machine
-from tinybearing.manifest import read_manifest
 from tinybearing.model import load_model
 from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows

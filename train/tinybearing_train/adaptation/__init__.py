@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tinybearing.decision.verdict import HEALTHY
-from tinybearing.errors import InputError
 from tinybearing.model import Model, load_model, read_model_file
 from tinybearing.views import VIEWS
 from tinybearing.views.spectrum import SPECTRUM
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.checks import check_healthy, check_labels, check_resolved
 from tinybearing_train.adaptation.clips import NO_LABEL, Clip, Given, fault_labels, read_clips, split
 from tinybearing_train.adaptation.distilling import distil

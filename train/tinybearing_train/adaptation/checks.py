@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tinybearing.analysis.diagnosis import diagnose
 from tinybearing.decision import Status
 from tinybearing.decision.verdict import HEALTHY, VERDICT_CODES
-from tinybearing.diagnosis import diagnose
-from tinybearing.errors import InputError
 from tinybearing.model import Model
 from tinybearing.recordings import recording_from_array
 from tinybearing.views.orders import ORDERS, can_resolve
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.clips import Clip, Given, fault_labels
 from tinybearing_train.adaptation.distilling import ABNORMAL
 

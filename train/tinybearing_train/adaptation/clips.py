@@ -9,12 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from tinybearing.decision.verdict import HEALTHY
-from tinybearing.errors import InputError
 from tinybearing.machine import Machine
 from tinybearing.recordings import Recording, resampled, windows
 from tinybearing.simulator.rig import Signal
 from tinybearing.views.spectrum import SPECTRUM
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.sources.recordings import DEFECTS
 
 log = logging.getLogger(__name__)

@@ -8,11 +8,11 @@ from statistics import fmean
 import numpy as np
 
 from tinybearing.decision.verdict import HEALTHY
-from tinybearing.graph import reference
 from tinybearing.model import Model
 from tinybearing.simulator import LABELS
 from tinybearing.views.orders import ORDERS
 from tinybearing.views.view import Features
+from tinybearing_compiler.graph import reference
 from tinybearing_train.adaptation.clips import Clip, evenly
 from tinybearing_train.adaptation.lessons import features_of, speed_error
 from tinybearing_train.adaptation.variations import Sample, cut, fault_mix, seeded

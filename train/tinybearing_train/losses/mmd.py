@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.losses.loss import Loss, Pass, Step
 
 # The paper's kernel widths, in units of the batch's RMS distance. Taken as absolute widths,

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.networks.network import Shape
 
 Activation = Callable[[], nn.Module]

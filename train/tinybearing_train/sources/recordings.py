@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import AfterValidator, Field, NonNegativeInt
 from tqdm import tqdm
 
-from tinybearing.errors import InputError
-from tinybearing.manifest import Entry
+from tinybearing.datasets.manifest import Entry
 from tinybearing.recordings import windows
 from tinybearing.views.view import View
 from tinybearing.window import Window, WindowFlags
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.encodings import ENCODINGS
 from tinybearing_train.examples import UNLABELLED, Examples
 from tinybearing_train.feature_cache import cached_encoder

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from tinybearing.datasets.manifest import Entry
 from tinybearing.machine import Machine
-from tinybearing.manifest import Entry
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.recordings.windowing import resampled
 from tinybearing_train.encodings import ENCODINGS

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 from tqdm import tqdm
 
-from tinybearing.errors import InputError
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator.survey import LABEL_SHARES, random_run
-from tinybearing.toolchain import cache_dir
 from tinybearing.window import SAMPLE_RATE_HZ
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.toolchain import cache_dir
 from tinybearing_train.encodings import ENCODINGS
 from tinybearing_train.examples import Examples
 from tinybearing_train.sources.source import Request, Source

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from tinybearing.manifest import Entry
+from tinybearing.datasets.manifest import Entry
 from tinybearing_train.examples import Examples
 from tinybearing_train.settings import Settings
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.studies import kd_resnet_paper, s_transform_paper
 from tinybearing_train.studies.study import Effort, Study
 

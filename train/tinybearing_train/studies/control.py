@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import confusion_matrix
 
-from tinybearing.errors import InputError
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.sources.recordings import Cut, Recordings
 from tinybearing_train.sources.source import Request
 from tinybearing_train.studies.result import Result

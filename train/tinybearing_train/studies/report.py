@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tinybearing.manifest import Entry
+from tinybearing.atomic_write import atomic_write
+from tinybearing.datasets.manifest import Entry
 from tinybearing.spreadsheet import csv_line
-from tinybearing.whole_file import write_whole
 from tinybearing_train.sources import gather
 from tinybearing_train.sources.source import Request
 from tinybearing_train.studies.plots import plot_confusions, plot_curves, plot_embeddings, plot_inputs
@@ -28,8 +28,8 @@ def write_report(
     rows = table_rows(study, results, seeds, count_cycles)
     caption = f"{study.title}. Balanced accuracy in percent, over {seeds} seed{'s' * (seeds > 1)}."
     text = f"{caption}\n\n{markdown(rows)}"
-    write_whole(folder / "table.md", text.encode())
-    write_whole(folder / "table.csv", "".join(map(csv_line, rows)).encode("utf-8-sig"))
+    atomic_write(folder / "table.md", text.encode())
+    atomic_write(folder / "table.csv", "".join(map(csv_line, rows)).encode("utf-8-sig"))
     for case in study.cases:
         runs = {
             name: [results[Cell(name, case.name, seed)] for seed in range(seeds)] for name in study.methods

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.whole_file import write_whole
+from tinybearing.atomic_write import atomic_write
 
 
 def _nothing() -> np.ndarray:
@@ -37,7 +37,7 @@ class Result:
     def save(self, path: Path) -> None:
         content = io.BytesIO()
         np.savez(content, **{part.name: getattr(self, part.name) for part in fields(self)})
-        write_whole(path, content.getvalue())
+        atomic_write(path, content.getvalue())
 
     @classmethod
     def load(cls, path: Path) -> "Result":

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import joblib
 from tqdm import tqdm
 
-from tinybearing.errors import JobError
-from tinybearing.manifest import Entry
+from tinybearing.datasets.manifest import Entry
+from tinybearing_compiler.errors import JobError
 from tinybearing_train.examples import Examples
 from tinybearing_train.sources import gather
 from tinybearing_train.sources.recordings import Recordings

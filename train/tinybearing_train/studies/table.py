@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, stdev
 
-from tinybearing.errors import InputError
-from tinybearing.graph import Graph
 from tinybearing.model import parse_model_file
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.graph import Graph
 from tinybearing_train.studies.result import Result
 from tinybearing_train.studies.runner import Cell
 from tinybearing_train.studies.study import Method, Study

@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.recording import Channel
+from tinybearing_compiler.errors import InputError
 
 # A file is known by how it begins, since loggers give any name or none. The first match wins.
 FORMATS = {

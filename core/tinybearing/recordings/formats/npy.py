@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.arrays import Column, channels_of_columns, column_names
 from tinybearing.recordings.recording import Channel
+from tinybearing_compiler.errors import InputError
 
 
 def read(path: Path) -> list[Channel]:

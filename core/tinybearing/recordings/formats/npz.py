@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.arrays import channels_of_arrays
 from tinybearing.recordings.limits import check_loadable
 from tinybearing.recordings.recording import Channel
+from tinybearing_compiler.errors import InputError
 
 
 def read(path: Path) -> list[Channel]:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.recording import Channel, Samples
+from tinybearing_compiler.errors import InputError
 
 _COUNTER_BYTES = 4
 _PAYLOAD_KEYS = {0: "sd_dps", 1: "usb_dps"}

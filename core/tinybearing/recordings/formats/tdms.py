@@ -8,9 +8,9 @@ from typing import Any
 from nptdms import TdmsFile
 from nptdms.log import log_manager
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.arrays import Column, holds_numbers
 from tinybearing.recordings.recording import Channel, Samples
+from tinybearing_compiler.errors import InputError
 
 # Its warnings print a damaged file's bytes, ahead of our one line that says so.
 log_manager.set_level(logging.ERROR)

@@ -8,13 +8,13 @@ from typing import TextIO
 
 import numpy as np
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.clock import Clock, find_clock, names_time, only_rises
 from tinybearing.recordings.limits import FOOTER_LINES
 from tinybearing.recordings.recording import Channel, Gap, Samples
 from tinybearing.recordings.text_layout import WHITESPACE, Kind, Layout, find_layout, is_comment
 from tinybearing.recordings.time_of_day import column_seconds_of_day
 from tinybearing.recordings.units import split_unit
+from tinybearing_compiler.errors import InputError
 
 log = logging.getLogger(__name__)
 

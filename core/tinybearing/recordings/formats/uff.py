@@ -6,11 +6,11 @@ from typing import Any
 
 import pyuff
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.arrays import Column, holds_numbers
 from tinybearing.recordings.clock import find_clock
 from tinybearing.recordings.limits import check_loadable
 from tinybearing.recordings.recording import Channel
+from tinybearing_compiler.errors import InputError
 
 _FUNCTION_DATASET = 58
 _TIME_RESPONSE = 1

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import soundfile
 
-from tinybearing.errors import InputError
 from tinybearing.recordings.recording import BLOCK_SAMPLES, Channel, Samples
 from tinybearing.recordings.tags import tags_in
+from tinybearing_compiler.errors import InputError
 
 # A recorder that cannot seek gives its data a size of this or more, to mean "up to the end".
 _OPEN_ENDED_BYTES = 0x7FFF_0000

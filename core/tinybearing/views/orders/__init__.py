@@ -8,7 +8,7 @@ import numpy as np
 from tinybearing.dsp.spectrum import Spectrum
 from tinybearing.machine import Machine
 from tinybearing.views.orders.lines import ENVELOPE_BINS, WINDOW_SAMPLES, find_lines, lines_tables
-from tinybearing.views.orders.order_map import LINES, SHAPE, Family, Line, map_tables, order_map
+from tinybearing.views.orders.order_map import LINES, SHAPE, Family, OrderLine, map_tables, order_map
 from tinybearing.views.orders.shaft_speed import (
     bins_q16,
     family_orders_q16,
@@ -74,7 +74,7 @@ ORDERS = View(
     tables=tables,
     taper_samples=TAPER_SAMPLES,
     fault_channels={
-        family.name.lower(): LINES.index(Line(family, 2))
+        family.name.lower(): LINES.index(OrderLine(family, 2))
         for family in (Family.OUTER, Family.INNER, Family.BALL)
     },
 )

@@ -34,7 +34,7 @@ RAW_POWER_SHIFT = 29
 
 
 @dataclass(frozen=True)
-class Lines:
+class LineSpectra:
     """`envelopes` is voices x (`ENVELOPE_BINS` + 1), and `raw` the signal's own first `RAW_BINS` + 1.
 
     The extra bin is 0, and stands for everything past the end, as do the bins past a narrow voice's.
@@ -46,7 +46,7 @@ class Lines:
     raw: NDArray[np.int8]
 
 
-def find_lines(spectrum: Spectrum) -> Lines:
+def find_lines(spectrum: Spectrum) -> LineSpectra:
     real, imaginary = spectrum.bins[:, :RAW_BINS].astype(np.int64)
     raw = np.zeros(RAW_BINS + 1, np.int8)
     raw_power = ((real * real + imaginary * imaginary) >> RAW_POWER_SHIFT) + 1
@@ -61,7 +61,7 @@ def find_lines(spectrum: Spectrum) -> Lines:
         lines, means = _over_floor(logarithm.log2_power(bins), ENVELOPE_FLOOR_BINS)
         envelopes[row, : len(lines)] = lines
         block_means[row, : len(means)] = means
-    return Lines(envelopes, block_means, raw)
+    return LineSpectra(envelopes, block_means, raw)
 
 
 def _over_floor(log2_q8: NDArray[np.int32], block_bins: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

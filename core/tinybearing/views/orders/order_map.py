@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tinybearing.dsp.logarithm import FRACTION_BITS, log2_q8
 from tinybearing.machine import Machine
-from tinybearing.views.orders.lines import ENVELOPE_BINS, VOICES, WINDOW_SAMPLES, Lines, nearest_bin
+from tinybearing.views.orders.lines import ENVELOPE_BINS, VOICES, WINDOW_SAMPLES, LineSpectra, nearest_bin
 from tinybearing.views.orders.shaft_speed import bins_q16, family_orders_q16
 from tinybearing.views.view import Tables
 
@@ -24,7 +24,7 @@ class Family(IntEnum):
     CAGE = 3
 
 
-class Line(NamedTuple):
+class OrderLine(NamedTuple):
     """At `half_harmonics / 2` times the family's rate, plus whole shaft and cage rates."""
 
     family: Family
@@ -35,19 +35,19 @@ class Line(NamedTuple):
 
 # The lines that a shaft harmonic most often imitates come first.
 SUSPECT_LINES = (
-    *(Line(Family.OUTER, half) for half in (2, 4, 6)),
-    *(Line(Family.INNER, half) for half in (2, 4)),
-    Line(Family.BALL, 2),
+    *(OrderLine(Family.OUTER, half) for half in (2, 4, 6)),
+    *(OrderLine(Family.INNER, half) for half in (2, 4)),
+    OrderLine(Family.BALL, 2),
 )
 LINES = (
     *SUSPECT_LINES,
-    Line(Family.OUTER, 8),
-    *(Line(Family.OUTER, half, side) for half in (2, 4) for side in (-1, 1)),
-    *(Line(Family.INNER, half, side) for half in (2, 4) for side in (-2, -1, 1, 2)),
-    *(Line(Family.INNER, 6, side) for side in (-1, 0, 1)),
-    *(Line(Family.BALL, half) for half in (1, 3, 4, 6)),
-    *(Line(Family.BALL, half, 0, side) for half in (2, 4) for side in (-1, 1)),
-    *(Line(Family.CAGE, half) for half in (2, 4, 6, 8)),
+    OrderLine(Family.OUTER, 8),
+    *(OrderLine(Family.OUTER, half, side) for half in (2, 4) for side in (-1, 1)),
+    *(OrderLine(Family.INNER, half, side) for half in (2, 4) for side in (-2, -1, 1, 2)),
+    *(OrderLine(Family.INNER, 6, side) for side in (-1, 0, 1)),
+    *(OrderLine(Family.BALL, half) for half in (1, 3, 4, 6)),
+    *(OrderLine(Family.BALL, half, 0, side) for half in (2, 4) for side in (-1, 1)),
+    *(OrderLine(Family.CAGE, half) for half in (2, 4, 6, 8)),
 )
 LINE_TABLE = np.array(LINES, np.int8)
 
@@ -79,7 +79,9 @@ CHANNELS = len(LINES) + len(SUSPECT_LINES) + SHAFT_HARMONICS + len(FOOT_BLOCKS) 
 SHAPE = (len(VOICES), SLIPS, CHANNELS)
 
 
-def order_map(lines: Lines, machine: Machine, shaft_millirpm: int, sample_count: int) -> NDArray[np.int8]:
+def order_map(
+    lines: LineSpectra, machine: Machine, shaft_millirpm: int, sample_count: int
+) -> NDArray[np.int8]:
     shaft_q16 = bins_q16(shaft_millirpm)
     edges_q16 = _cell_edges_q16(machine, shaft_q16)
     groups = (
@@ -94,7 +96,7 @@ def order_map(lines: Lines, machine: Machine, shaft_millirpm: int, sample_count:
 
 
 def _cell_edges_q16(machine: Machine, shaft_q16: int) -> NDArray[np.int64]:
-    """Lines x (`SLIPS` + 1), in bins. Slip stretches all but the shaft's sidebands."""
+    """LineSpectra x (`SLIPS` + 1), in bins. Slip stretches all but the shaft's sidebands."""
     rates_q16 = (family_orders_q16(machine) * shaft_q16) >> 16
     family, half_harmonics, shaft_sideband, cage_sideband = LINE_TABLE.T.astype(np.int64)
     slipping_q16 = ((rates_q16[family] * half_harmonics) >> 1) + cage_sideband * rates_q16[Family.CAGE]
@@ -103,7 +105,7 @@ def _cell_edges_q16(machine: Machine, shaft_q16: int) -> NDArray[np.int64]:
     return centre_q16[:, None] + cell_q16[:, None] * (np.arange(SLIPS + 1) - SLIPS // 2)
 
 
-def _peaks(lines: Lines, edges_q16: NDArray[np.int64]) -> NDArray[np.int8]:
+def _peaks(lines: LineSpectra, edges_q16: NDArray[np.int64]) -> NDArray[np.int8]:
     """The highest bin in each cell, both edges included."""
     edges = nearest_bin(edges_q16, ENVELOPE_BINS).T
     widest = int((edges[1:] - edges[:-1]).max())
@@ -117,12 +119,12 @@ def _nearness_to_shaft_harmonics(edges_q16: NDArray[np.int64], shaft_q16: int) -
     return np.maximum(ON_HARMONIC - (distance_q16 >> NEARNESS_SHIFT), 0).T
 
 
-def _shaft_harmonics(lines: Lines, shaft_q16: int) -> NDArray[np.int8]:
+def _shaft_harmonics(lines: LineSpectra, shaft_q16: int) -> NDArray[np.int8]:
     bins = nearest_bin(shaft_q16 * np.arange(1, SHAFT_HARMONICS + 1), ENVELOPE_BINS - 1)
     return lines.envelopes.take(bins + np.array([[-1], [0], [1]]), axis=1).max(axis=1)
 
 
-def _feet(lines: Lines) -> NDArray[np.int64]:
+def _feet(lines: LineSpectra) -> NDArray[np.int64]:
     def level(first: int, end: int) -> NDArray[np.int64]:
         return FOOT_GAIN * lines.block_means[:, first:end].sum(axis=1) // (end - first)
 

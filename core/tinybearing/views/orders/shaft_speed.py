@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinybearing.machine import Machine
-from tinybearing.views.orders.lines import ENVELOPE_BINS, RAW_BINS, WINDOW_SAMPLES, Lines, nearest_bin
+from tinybearing.views.orders.lines import ENVELOPE_BINS, RAW_BINS, WINDOW_SAMPLES, LineSpectra, nearest_bin
 from tinybearing.views.view import Tables
 from tinybearing.window import SAMPLE_RATE_HZ
 
@@ -40,7 +40,7 @@ def bins_q16(speed_millirpm: int) -> int:
     return (speed_millirpm * BINS_PER_MILLIRPM_Q32) >> 16
 
 
-def find_speed_millirpm(lines: Lines, machine: Machine) -> int:
+def find_speed_millirpm(lines: LineSpectra, machine: Machine) -> int:
     """A fault's comb settles the speed only to within slip; the shaft's own harmonics then place it."""
     raw = np.clip(lines.raw.astype(np.int32) - RAW_THRESHOLD, 0, LINE_CAP)
     envelope = np.clip(lines.envelopes.max(axis=0).astype(np.int32) - ENVELOPE_THRESHOLD, 0, LINE_CAP)

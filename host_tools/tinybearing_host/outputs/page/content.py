@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from tinybearing.analysis.evidence import FAULT_PARTS, HARMONICS, envelope_spectra, fault_frequencies_hz
 from tinybearing.bearings import describe_orders
 from tinybearing.dsp.logarithm import FRACTION_BITS
 from tinybearing.dsp.s_transform import log_image, plan_image
 from tinybearing.dsp.spectrum import real_spectrum
-from tinybearing.evidence import FAULT_PARTS, HARMONICS, envelope_spectra, fault_frequencies_hz
 from tinybearing.window import Window, WindowFlags
 from tinybearing_host.outputs.history import History, Point
 from tinybearing_host.outputs.reading import Moment, Reading, moment_text, tone_of

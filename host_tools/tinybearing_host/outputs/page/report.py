@@ -4,14 +4,14 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+from tinybearing.analysis.diagnosis import Diagnosis, JudgedWindow
+from tinybearing.atomic_write import atomic_write
 from tinybearing.decision import Summary
-from tinybearing.diagnosis import Diagnosis, JudgedWindow
-from tinybearing.errors import InputError, JobError
 from tinybearing.levels import MachineClass, zone
 from tinybearing.machine import Machine
 from tinybearing.model import Model
 from tinybearing.pipeline import Judgement
-from tinybearing.whole_file import write_whole
+from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.outputs.history import History
 from tinybearing_host.outputs.page.content import Headline, content_of
 from tinybearing_host.outputs.page.document import document
@@ -59,7 +59,7 @@ class Report:
         facts = {"model": f"{self._model.hash} ({self._model.view.name})"}
         page = document([content_of(headline, shown, self._history, facts)])
         try:
-            write_whole(self._path, page.encode())
+            atomic_write(self._path, page.encode())
         except OSError as error:
             raise JobError(f"cannot write {self._path}: {error.strerror}") from error
 

@@ -10,11 +10,11 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from tinybearing.errors import InputError
-from tinybearing_host.events import Event
+from tinybearing_compiler.errors import InputError
+from tinybearing_host.monitor.events import Event
+from tinybearing_host.outputs.device_state import DeviceState
 from tinybearing_host.outputs.page.content import Headline, content_of
 from tinybearing_host.outputs.page.document import document
-from tinybearing_host.outputs.station import Station
 
 LOOPBACK = "127.0.0.1"
 
@@ -25,20 +25,20 @@ class WebView:
     def __init__(self) -> None:
         self.url = ""
         self._lock = threading.Lock()
-        self._stations: dict[str, Station] = {}
-        self._drawn: dict[str, tuple[Station, dict[str, Any]]] = {}
+        self._devices: dict[str, DeviceState] = {}
+        self._drawn: dict[str, tuple[DeviceState, dict[str, Any]]] = {}
 
-    def __call__(self, event: Event, station: Station) -> None:
-        """Keeps a copy, as the station changes while the server's threads read."""
-        kept = copy(station)
-        kept.history = station.history.snapshot()
-        self._stations = self._stations | {station.name: kept}
+    def __call__(self, event: Event, device: DeviceState) -> None:
+        """Keeps a copy, as the device changes while the server's threads read."""
+        kept = copy(device)
+        kept.history = device.history.snapshot()
+        self._devices = self._devices | {device.name: kept}
 
     def content(self) -> bytes:
         with self._lock:
-            for name, station in self._stations.items():
-                if name not in self._drawn or self._drawn[name][0] is not station:
-                    self._drawn[name] = station, _content(station)
+            for name, device in self._devices.items():
+                if name not in self._drawn or self._drawn[name][0] is not device:
+                    self._drawn[name] = device, _content(device)
             return json.dumps([content for _, content in self._drawn.values()]).encode()
 
 
@@ -62,13 +62,11 @@ def web_view(port: int = 0) -> Iterator[WebView]:
             server.shutdown()
 
 
-def _content(station: Station) -> dict[str, Any]:
-    reading = station.reading
-    confidence = (
-        reading.decision.confidence if reading and reading.probabilities and not station.gap else None
-    )
-    headline = Headline(station.name, station.verdict, confidence, station.evidence, station.alarm)
-    return content_of(headline, reading, station.history, station.facts())
+def _content(device: DeviceState) -> dict[str, Any]:
+    reading = device.reading
+    confidence = reading.decision.confidence if reading and reading.probabilities and not device.gap else None
+    headline = Headline(device.name, device.verdict, confidence, device.evidence, device.alarm)
+    return content_of(headline, reading, device.history, device.facts())
 
 
 def _handler(routes: dict[str, tuple[str, Callable[[], bytes]]]) -> type[BaseHTTPRequestHandler]:

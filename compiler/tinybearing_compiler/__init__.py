@@ -1,0 +1,1 @@
+"""Compiles any int8 network to Cortex-M4 code."""

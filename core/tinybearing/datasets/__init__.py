@@ -1,0 +1,1 @@
+"""Collections of recordings: manifests, folders, and the public datasets."""

@@ -1,0 +1,1 @@
+"""Boards watched or replayed to, as a stream of verified events."""

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -11,9 +11,8 @@ from tinybearing.bearings import describe_orders
 from tinybearing.machine import MILLI, Machine
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.messages import Greeting
-from tinybearing.protocol.settings import RANGES_G, Axis, Sensor, Settings
-from tinybearing_cli.machine_class import machine_class_option
-from tinybearing_cli.options import json_option, machine_options
+from tinybearing.protocol.settings import RANGES_G, Axis, Sensor
+from tinybearing_cli.options import json_option, machine_class_option, machine_options
 from tinybearing_cli.port_options import SENSOR_CHOICE, baud_option, no_port_given
 
 
@@ -64,20 +63,12 @@ def command(
             raise click.BadParameter("is not a number", param_hint="--sensitivity")
         fields["sensitivity_uv_per_g"] = round(sensitivity * MILLI)
     given = {name: value for name, value in fields.items() if value is not None}
-
-    def change(stored: Settings) -> Settings:
-        return replace(stored, machine=stored.machine.updated_by(machine), **given)
-
-    greeting, description = configure(SerialLine(port, baud), change, relearn)
+    greeting, description = configure(SerialLine(port, baud), machine, given, relearn)
     if as_json:
         click.echo(json.dumps(_record(greeting, description)))
     else:
         for name, text in _lines(greeting, description).items():
             click.echo(f"{name:<15}{text}")
-
-
-def _class_name(settings: Settings) -> str:
-    return settings.machine_class.name.lower().replace("_", "-")
 
 
 def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
@@ -90,7 +81,7 @@ def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
         "axis": settings.axis.name.lower(),
         "range_g": settings.range_g,
         "sensitivity_mv_per_g": settings.sensitivity_uv_per_g / MILLI,
-        "machine_class": _class_name(settings),
+        "machine_class": settings.machine_class.text,
         "model": asdict(description),
         "status": asdict(greeting.counters),
         "reset": asdict(greeting.reset) | {"cause": greeting.reset.cause.name.lower()},
@@ -100,7 +91,7 @@ def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
 def _lines(greeting: Greeting, description: Description) -> dict[str, str]:
     from tinybearing_host.link.handshake import describe_reset
 
-    settings, machine, status = greeting.settings, greeting.settings.machine, greeting.counters
+    settings, machine, counters = greeting.settings, greeting.settings.machine, greeting.counters
     if settings.tachometer_pulses:
         speed = f"from the tachometer, {settings.tachometer_pulses} pulses a revolution"
     else:
@@ -112,12 +103,12 @@ def _lines(greeting: Greeting, description: Description) -> dict[str, str]:
     return {
         "Speed": speed,
         "Bearing": describe_orders(machine.orders) if machine.bpfo_q16 else "not configured: pass --bearing",
-        "Sensor": f"{settings.sensor.name.lower()}, {mounting}" + ", not answering" * status.sensor_missing,
-        "Machine class": _class_name(settings),
-        "Baseline": f"speed ranges learned: {status.learned_ranges}",
+        "Sensor": f"{settings.sensor.name.lower()}, {mounting}" + ", not answering" * counters.sensor_missing,
+        "Machine class": settings.machine_class.text,
+        "Baseline": f"speed ranges learned: {counters.learned_ranges}",
         "Model": f"{description.model_hash}, {description.view} view: {', '.join(description.labels)}",
-        "Firmware": f"build {status.build_id:08x}",
-        "Stack": f"{status.stack_used_bytes} of {status.stack_bytes} bytes used",
-        "Last reset": f"{status.uptime_s} s ago, by {describe_reset(greeting.reset)}",
-        "Overruns": f"{status.overruns}, which lost {status.lost_samples} samples",
+        "Firmware": f"build {counters.build_id:08x}",
+        "Stack": f"{counters.stack_used_bytes} of {counters.stack_bytes} bytes used",
+        "Last reset": f"{counters.uptime_s} s ago, by {describe_reset(greeting.reset)}",
+        "Overruns": f"{counters.overruns}, which lost {counters.lost_samples} samples",
     }

@@ -1,6 +1,8 @@
 """The two entry points. A command's module is imported only when it is called, so help is instant."""
 
 import io
+import logging
+import re
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -26,6 +28,42 @@ COMMANDS = {
 
 EXIT_JOB_FAILED = 1
 EXIT_BAD_INPUT = 2
+
+# The library's messages name a Python argument in backticks. Here each becomes the option that sets it.
+OPTIONS = {
+    "`rate_hz`": "--rate HZ",
+    "`sensitivity_mv_per_g`": "--sensitivity",
+    "`downloads`": "--from",
+    "`overwrite=True`": "--overwrite",
+    "`verify=False`": "--no-verify",
+    **{
+        f"`{name}`": f"--{name.replace('_', '-')}"
+        for name in (
+            *(
+                "rpm",
+                "bearing",
+                "geometry",
+                "orders",
+                "channel",
+                "unit",
+                "machine_class",
+                "model",
+                "jobs",
+                "out",
+            ),
+            *("port", "replay", "record", "label", "mqtt", "mqtt_ca", "web_port"),
+        )
+    },
+}
+
+
+def with_options(message: str) -> str:
+    return re.sub("`[^`]+`", lambda name: OPTIONS.get(name[0], name[0]), message)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(with_options(record.getMessage()), file=sys.stderr, flush=True)
 
 
 class LazyCommands(click.Group):
@@ -66,6 +104,7 @@ def run(command: click.Command, name: str, arguments: list[str] | None = None) -
     # A label that the output's code page lacks must not end a long run.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.lastResort = _Warnings(logging.WARNING)
     try:
         command.main(arguments, prog_name=name, help_option_names=["-h", "--help"])
     except InputError as error:
@@ -87,5 +126,5 @@ def _command(module_name: str) -> click.Command:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"error: {message}", err=True)
+    click.echo(f"error: {with_options(message)}", err=True)
     sys.exit(status)

@@ -1,11 +1,10 @@
 """`host-monitor`: watch boards, or replay a recording to them, and verify what they compute."""
 
-import math
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +12,50 @@ import click
 
 from tinybearing.machine import Machine
 from tinybearing.protocol.settings import Sensor
-from tinybearing_cli.monitor_outputs import Outputs, open_outputs, output_options
-from tinybearing_cli.options import engine_option, machine_options, recording_options
+from tinybearing_cli.options import (
+    engine_option,
+    json_option,
+    machine_options,
+    option_group,
+    recording_options,
+)
 from tinybearing_cli.port_options import SENSOR_CHOICE, baud_option, no_port_given
 from tinybearing_compiler.errors import InputError
+from tinybearing_host.outputs.selection import Outputs, open_outputs
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions
 
-BOUNDED_RECONNECT_S = 30
+_PATH = click.Path(path_type=Path)
+
+output_options = option_group(
+    "outputs",
+    Outputs,
+    {
+        "as_json": json_option,
+        "web": click.option("--web", is_flag=True, help="Serve live plots to a browser on this computer."),
+        "web_port": click.option(
+            "--web-port",
+            type=click.IntRange(0, 65535),
+            metavar="N",
+            help="The page's port; else any free one.",
+        ),
+        "log": click.option("--log", type=_PATH, metavar="FILE", help="Append results, as .csv or .jsonl."),
+        "record": click.option(
+            "--record", type=_PATH, metavar="FOLDER", help="Save the samples as WAV files, with a manifest."
+        ),
+        "label": click.option("--label", metavar="NAME", help="What is being recorded, such as healthy."),
+        "mqtt": click.option(
+            "--mqtt",
+            metavar="URL",
+            help="Publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]. "
+            "The password comes from TINYBEARING_MQTT_PASSWORD.",
+        ),
+        "mqtt_ca": click.option(
+            "--mqtt-ca", type=_PATH, metavar="FILE", help="The broker's own CA certificate."
+        ),
+    },
+)
 
 
 @click.command(
@@ -53,7 +87,7 @@ Examples:
     "reconnect_s",
     type=click.FloatRange(0),
     metavar="SECONDS",
-    help=f"How long to try a lost link: for ever, but {BOUNDED_RECONNECT_S} with --replay or --windows.",
+    help="How long to try a lost link. Left out: for ever, unless --replay or --windows sets an end.",
 )
 @output_options
 def command(
@@ -81,24 +115,21 @@ def command(
 
     from tinybearing.model import DEFAULT_MODEL, load_model
     from tinybearing.recordings import read_recording
-    from tinybearing_cli.monitor_plans import emulated_plan, port_plans
     from tinybearing_host.monitor.fleet import monitor_all
+    from tinybearing_host.monitor.plans import Watching, emulated_plan, port_plans
 
     recording = read_recording(replay, read_options) if replay else None
-    if reconnect_s is None:
-        reconnect_s = BOUNDED_RECONNECT_S if replay or windows or emulate else math.inf
+    watching = Watching(machine, recording, windows, verify, reconnect_s)
     with open_outputs(outputs, keep_page=bool(replay) and not windows) as handle, ExitStack() as stack:
         if emulate:
+            from tinybearing_export.exporting import cached_export
+
             model = load_model(model_name or DEFAULT_MODEL)
-            plans = [stack.enter_context(emulated_plan(model, engine, machine, recording, sensor))]
+            build = partial(cached_export, model, engine)
+            plans = [stack.enter_context(emulated_plan(watching, model, build, sensor))]
         else:
-            plans = port_plans(
-                ports, baud, load_model(model_name) if model_name else None, machine, recording
-            )
-        plans = [
-            replace(plan, verify=verify, windows=windows or plan.windows, reconnect_s=reconnect_s)
-            for plan in plans
-        ]
+            named = [(name or port, port) for name, _, port in (text.rpartition("=") for text in ports)]
+            plans = port_plans(watching, named, baud, load_model(model_name) if model_name else None)
         with _stop_on_signals() as stop:
             events = monitor_all(plans, stop)
             stack.callback(events.close)

@@ -1,7 +1,7 @@
 """The options that several commands share. A group reaches its command as one value."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +9,14 @@ import click
 
 from tinybearing.bearings import (
     BEARINGS,
-    RPM_RANGE,
-    Geometry,
-    bearing_orders,
-    checked_orders,
+    describe_machine,
     describe_orders,
 )
-from tinybearing.machine import FaultOrders, Machine
+from tinybearing.machine import MACHINE_CLASSES, Machine
 from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
-    from tinybearing.recordings import ReadOptions, Recording
-    from tinybearing.views.view import View
+    from tinybearing.recordings import ReadOptions
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -37,6 +33,12 @@ model_out_option = click.option(
     help="The .onnx file to write.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+machine_class_option = click.option(
+    "--machine-class",
+    type=click.Choice(list(MACHINE_CLASSES)),
+    callback=lambda _context, _option, name: MACHINE_CLASSES.get(name),
+    help="Group and support, for the ISO 20816-3 zone. Large is over 300 kW, and medium 15 to 300 kW.",
+)
 engine_option = click.option(
     "--engine",
     type=click.Choice(["tuned", "cmsis-nn"]),
@@ -63,42 +65,27 @@ def option_group(name: str, build: Callable[..., Any], options: dict[str, Decora
     return decorate
 
 
-def _numbers(text: str, option: str, form: str, counts: Sequence[int]) -> list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        numbers = []
-    if len(numbers) not in counts:
-        raise InputError(f"{option} takes {form} with decimal points, not {text!r}")
-    return numbers
-
-
 _GEOMETRY_FORM = "BALLS,BALL_MM,PITCH_MM[,ANGLE_DEG]"
 _ORDERS_FORM = "BPFO,BPFI,BSF,FTF"
 
 
-def _fault_orders(bearing: str | None, geometry: str | None, orders: str | None) -> FaultOrders | None:
-    if sum(given is not None for given in (bearing, geometry, orders)) > 1:
-        raise InputError("give only one of --bearing, --geometry and --orders")
-    if orders is not None:
-        return checked_orders(*_numbers(orders, "--orders", _ORDERS_FORM, [4]))
-    if geometry is not None:
-        balls, *sizes = _numbers(geometry, "--geometry", _GEOMETRY_FORM, [3, 4])
-        if not balls.is_integer():
-            raise InputError(f"--geometry begins with the number of balls, not {balls:g}")
-        derived = Geometry(int(balls), *sizes).orders
-    elif bearing is not None:
-        derived = bearing_orders(bearing)
-    else:
-        return None
-    click.echo(f"Orders of this bearing: {describe_orders(derived)}", err=True)
-    return derived
+def _numbers(text: str | None, option: str, form: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} takes {form} with decimal points, not {text!r}") from None
 
 
 def _machine(rpm: float | None, bearing: str | None, geometry: str | None, orders: str | None) -> Machine:
-    if rpm is not None and not RPM_RANGE[0] <= rpm <= RPM_RANGE[1]:
-        raise InputError(f"--rpm takes {RPM_RANGE[0]} to {RPM_RANGE[1]:,} revolutions a minute, not {rpm:g}")
-    return Machine.of(rpm, _fault_orders(bearing, geometry, orders))
+    machine = describe_machine(
+        rpm,
+        bearing,
+        _numbers(geometry, "--geometry", _GEOMETRY_FORM),
+        _numbers(orders, "--orders", _ORDERS_FORM),
+    )
+    if bearing or geometry:
+        click.echo(f"Orders of this bearing: {describe_orders(machine.orders)}", err=True)
+    return machine
 
 
 machine_options = option_group(
@@ -118,9 +105,9 @@ machine_options = option_group(
 def _read_options(
     rate: float | None, channel: str | None, unit: str | None, sensitivity: float | None
 ) -> "ReadOptions":
-    from tinybearing.recordings import ReadOptions
+    from tinybearing.recordings.reading import typed_options
 
-    return ReadOptions(rate, channel, unit, sensitivity)
+    return typed_options(rate, channel, unit, sensitivity)
 
 
 recording_options = option_group(
@@ -135,17 +122,3 @@ recording_options = option_group(
         "sensitivity": click.option("--sensitivity", type=float, metavar="MV_PER_G", help="With --unit V."),
     },
 )
-
-
-def machine_for(view: "View", machine: Machine, recording: "Recording | None" = None) -> Machine:
-    """What was typed, completed by what the recording stores, and enough for `view`."""
-    if recording is not None:
-        machine = recording.machine.updated_by(machine)
-    if view.needs_machine and not machine.configured:
-        wanted = {
-            "--rpm": machine.speed_millirpm,
-            "one of --bearing, --geometry or --orders": machine.bpfo_q16,
-        }
-        missing = " and ".join(option for option, given in wanted.items() if not given)
-        raise InputError(f"this model reads a bearing's fault frequencies: give {missing}")
-    return machine

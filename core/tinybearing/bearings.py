@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tinybearing.machine import FaultOrders
+from tinybearing.machine import FaultOrders, Machine
 from tinybearing_compiler.errors import InputError
 
 INCH_MM = 25.4
+# Both are far past any real bearing or shaft, and only catch a number typed in the wrong unit.
 MAX_ORDER = 200
 RPM_RANGE = (10, 100_000)
 
@@ -29,6 +31,7 @@ class Geometry:
                 "a geometry needs 3 balls or more, a ball smaller than the pitch diameter, "
                 "and a contact angle of 0 to 90 degrees"
             )
+        # Balls may touch, as in a bearing with no cage; 2% allows for rounded figures.
         if self.ball_mm > 1.02 * self.pitch_mm * math.sin(math.pi / self.balls):
             raise InputError(
                 f"{self.balls} balls of {self.ball_mm:g} mm do not fit on a pitch diameter of "
@@ -91,9 +94,33 @@ def bearing_orders(designation: str) -> FaultOrders:
             return orders
     raise InputError(
         f"the geometry of bearing {designation!r} is not known (only {', '.join(BEARINGS)}): "
-        "give its geometry or its orders instead, from its maker's data (--geometry, --orders)"
+        "give its geometry or its orders instead, from its maker's data (`geometry`, `orders`)"
     )
 
 
 def describe_orders(orders: FaultOrders) -> str:
     return f"BPFO {orders.bpfo:.4f}, BPFI {orders.bpfi:.4f}, BSF {orders.bsf:.4f}, FTF {orders.ftf:.4f}"
+
+
+def describe_machine(
+    rpm: float | None = None,
+    bearing: str | int | None = None,
+    geometry: Sequence[float] | None = None,
+    orders: Sequence[float] | None = None,
+) -> Machine:
+    """A machine as users give it. `geometry` has the fields of `Geometry`, and `orders` of `FaultOrders`."""
+    if rpm is not None and not RPM_RANGE[0] <= rpm <= RPM_RANGE[1]:
+        raise InputError(f"`rpm` takes {RPM_RANGE[0]} to {RPM_RANGE[1]:,} revolutions a minute, not {rpm:g}")
+    if sum(given is not None for given in (bearing, geometry, orders)) > 1:
+        raise InputError("give only one of `bearing`, `geometry` and `orders`")
+    if orders is not None:
+        if len(orders) != 4:
+            raise InputError("`orders` takes four numbers: BPFO, BPFI, BSF and FTF")
+        return Machine.of(rpm, checked_orders(*orders))
+    if geometry is not None:
+        if len(geometry) not in (3, 4) or not float(geometry[0]).is_integer():
+            raise InputError(
+                "`geometry` takes a whole number of balls, the ball and pitch diameters, and any angle"
+            )
+        return Machine.of(rpm, Geometry(int(geometry[0]), *geometry[1:]).orders)
+    return Machine.of(rpm, None if bearing is None else bearing_orders(str(bearing)))

@@ -1,39 +1,30 @@
 """Overall vibration levels, and the ISO 20816-3 zone. firmware/core/levels.c is the twin of this."""
 
 import math
-import struct
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
+from typing import Annotated
 
 import numpy as np
 
 from tinybearing.dsp.spectrum import Spectrum
-from tinybearing.scale import scaled
+from tinybearing.machine import MachineClass
+from tinybearing.protocol.layout import pack, size_of, unpack
 from tinybearing.views.view import View
-from tinybearing.window import Window, WindowFlags
+from tinybearing.window import Window, WindowFlags, scaled
 
+# The band in which ISO 20816-3 measures velocity.
 VELOCITY_LOW_HZ = 10
 VELOCITY_HIGH_HZ = 1000
 # The velocity of 1 g at 1 Hz.
 UM_S_PER_G_AT_1_HZ = round(9_806_650 / (2 * math.pi))
+# The fraction bits of a bin's weight, which is the first bin's frequency over its own.
 VELOCITY_WEIGHT_BITS = 20
+# For the kurtosis, squares are cut until their sum has this many bits, so that their own squares fit 64.
 LEVELS_ENERGY_BITS = 27
 
 _MICRO = 1_000_000
-_LAYOUT = struct.Struct("<6I")
-LEVELS_BYTES = _LAYOUT.size
-
-
-class MachineClass(IntEnum):
-    """ISO 20816-3's group and support. Large is over 300 kW, and medium 15 to 300 kW."""
-
-    NONE = 0
-    LARGE_RIGID = 1
-    LARGE_FLEXIBLE = 2
-    MEDIUM_RIGID = 3
-    MEDIUM_FLEXIBLE = 4
 
 
 # Where zones B, C and D begin.
@@ -45,72 +36,82 @@ ZONE_LIMITS_UM_S = {
 }
 
 
+def _root_mean_square(values: Iterable[float]) -> float:
+    return math.sqrt(fmean(value**2 for value in values))
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One of the device's integers as people see it: an attribute, a JSON key, a log's column and words.
+
+    `field` counts `steps` to the figure's unit. `combine` gives it over several equal windows.
+    """
+
+    field: str
+    steps: int
+    text: str
+    combine: Callable[[Iterable[int]], float]
+    needs_unit: bool = True
+
+    def __get__(self, levels: "Levels", _owner: type) -> float | None:
+        if levels is None or (self.needs_unit and not levels.in_g):
+            return None
+        return getattr(levels, self.field) / self.steps
+
+
 @dataclass(frozen=True, slots=True)
 class Levels:
-    """The integers that the device holds. The first three are 0 unless `in_g`; a flat signal gives all 0."""
+    """The fields are the C `tb_levels_t`. Those with a unit are 0 unless `in_g`. All are 0 if flat."""
 
     velocity_rms_um_s: int = 0
     acceleration_rms_ug: int = 0
     acceleration_peak_ug: int = 0
     crest_factor_q8: int = 0
     kurtosis_q8: int = 0
-    in_g: bool = False
+    in_g: Annotated[bool, "I"] = False
 
-    @property
-    def velocity_rms_mm_s(self) -> float | None:
-        return self.velocity_rms_um_s / 1000 if self.in_g else None
-
-    @property
-    def acceleration_rms_g(self) -> float | None:
-        return self.acceleration_rms_ug / _MICRO if self.in_g else None
-
-    @property
-    def acceleration_peak_g(self) -> float | None:
-        return self.acceleration_peak_ug / _MICRO if self.in_g else None
-
-    @property
-    def crest_factor(self) -> float:
-        return self.crest_factor_q8 / 256
-
-    @property
-    def kurtosis(self) -> float:
-        """3 for Gaussian noise."""
-        return self.kurtosis_q8 / 256
+    velocity_rms_mm_s = Figure("velocity_rms_um_s", 1000, "{:.3g} mm/s rms", _root_mean_square)
+    acceleration_rms_g = Figure("acceleration_rms_ug", _MICRO, "{:.3g} g rms", _root_mean_square)
+    acceleration_peak_g = Figure("acceleration_peak_ug", _MICRO, "{:.3g} g peak", max)
+    crest_factor = Figure("crest_factor_q8", 256, "crest factor {:.1f}", fmean, needs_unit=False)
+    kurtosis = Figure("kurtosis_q8", 256, "kurtosis {:.1f}", fmean, needs_unit=False)
 
     def by_name(self) -> dict[str, float | None]:
-        """The figures as JSON and logs name them."""
-        names = "velocity_rms_mm_s", "acceleration_rms_g", "acceleration_peak_g", "crest_factor", "kurtosis"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in FIGURES}
+
+    def describe(self, zone: str | None = None) -> str:
+        known = {name: value for name, value in self.by_name().items() if value is not None}
+        texts = {name: FIGURES[name].text.format(value) for name, value in known.items()}
+        if zone:
+            texts["velocity_rms_mm_s"] += f" (zone {zone})"
+        return ", ".join(texts.values()) + ("" if self.in_g else "; the rest need a known unit")
 
     def to_bytes(self) -> bytes:
-        """The bytes of the C `tb_levels_t`."""
-        return _LAYOUT.pack(*astuple(self))
+        return pack(self)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Levels":
         """Raises ValueError for bytes of another length."""
-        if len(data) != LEVELS_BYTES:
-            raise ValueError(f"levels are {LEVELS_BYTES} bytes, not {len(data)}")
-        velocity, rms, peak, crest, kurtosis, in_g = _LAYOUT.unpack(data)
-        return cls(velocity, rms, peak, crest, kurtosis, bool(in_g))
+        return unpack(cls, data)
+
+
+FIGURES = {name: figure for name, figure in vars(Levels).items() if isinstance(figure, Figure)}
+LEVELS_BYTES = size_of(Levels)
+
+
+def overall(windows: Sequence[Levels]) -> Levels:
+    """The levels of equal windows taken together."""
+    combined = {
+        figure.field: round(figure.combine(getattr(levels, figure.field) for levels in windows))
+        for figure in FIGURES.values()
+    }
+    return Levels(**combined, in_g=all(levels.in_g for levels in windows))
 
 
 def zone(levels: Levels, machine_class: MachineClass) -> str | None:
     if not levels.in_g or machine_class not in ZONE_LIMITS_UM_S:
         return None
     return "ABCD"[sum(levels.velocity_rms_um_s > limit for limit in ZONE_LIMITS_UM_S[machine_class])]
-
-
-def overall(windows: Sequence[Levels]) -> Levels:
-    """The levels of equal windows taken together, but for the crest factor and kurtosis: their means."""
-    return Levels(
-        velocity_rms_um_s=round(math.sqrt(fmean(levels.velocity_rms_um_s**2 for levels in windows))),
-        acceleration_rms_ug=round(math.sqrt(fmean(levels.acceleration_rms_ug**2 for levels in windows))),
-        acceleration_peak_ug=max(levels.acceleration_peak_ug for levels in windows),
-        crest_factor_q8=round(fmean(levels.crest_factor_q8 for levels in windows)),
-        kurtosis_q8=round(fmean(levels.kurtosis_q8 for levels in windows)),
-        in_g=all(levels.in_g for levels in windows),
-    )
 
 
 def measure_levels(window: Window, spectrum: Spectrum, view: View) -> Levels:
@@ -124,7 +125,6 @@ def measure_levels(window: Window, spectrum: Spectrum, view: View) -> Levels:
         return Levels(in_g=in_g)
 
     rms_q8 = math.isqrt((energy << 16) // count)
-    # The squares are cut until their sum has 27 bits, so that their own squares sum within 54.
     shift = max(energy.bit_length() - LEVELS_ENERGY_BITS, 0)
     squares >>= shift
     kurtosis_q8 = (int(squares @ squares) << 8) // (energy >> shift) * count // (energy >> shift)

@@ -1,9 +1,30 @@
 """What is known of the monitored machine, in the integers that the device stores."""
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from tinybearing_compiler.errors import InputError
 
 ORDER_FRACTION_BITS = 16
 MILLI = 1000
+
+
+class MachineClass(IntEnum):
+    """ISO 20816-3's group and support. Large is over 300 kW, and medium 15 to 300 kW."""
+
+    NONE = 0
+    LARGE_RIGID = 1
+    LARGE_FLEXIBLE = 2
+    MEDIUM_RIGID = 3
+    MEDIUM_FLEXIBLE = 4
+
+    @property
+    def text(self) -> str:
+        """As users type it: `medium-rigid`."""
+        return self.name.lower().replace("_", "-")
+
+
+MACHINE_CLASSES = {machine_class.text: machine_class for machine_class in MachineClass}
 
 
 @dataclass(frozen=True)
@@ -50,3 +71,23 @@ class Machine:
     @property
     def configured(self) -> bool:
         return all((self.speed_millirpm, self.bpfo_q16, self.bpfi_q16, self.bsf_q16, self.ftf_q16))
+
+
+def settle_machine(
+    typed: Machine, stored: Machine, board: Machine | None = None, *, one_of_several: bool = False
+) -> Machine:
+    """The one rule for a speed or a bearing that is stated more than once.
+
+    What the user types outranks what is `stored` with the recording, and that outranks a board's settings.
+    Where the recording is `one_of_several` to learn from, which may span several speeds, the typed speed
+    serves only those that store none.
+    """
+    machine = (board or Machine()).updated_by(stored).updated_by(typed)
+    return machine.updated_by(Machine(stored.speed_millirpm)) if one_of_several else machine
+
+
+def require_configured(machine: Machine) -> None:
+    """For a view that reads the fault frequencies."""
+    wanted = {"`rpm`": machine.speed_millirpm, "one of `bearing`, `geometry` or `orders`": machine.bpfo_q16}
+    if missing := " and ".join(argument for argument, given in wanted.items() if not given):
+        raise InputError(f"this model reads a bearing's fault frequencies: give {missing}")

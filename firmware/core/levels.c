@@ -10,8 +10,6 @@ enum {
     LAST_BIN = TB_VELOCITY_HIGH_HZ * TB_WINDOW_SAMPLES / TB_SAMPLE_RATE_HZ,
 };
 
-_Static_assert(sizeof(tb_levels_t) == TB_LEVELS_BYTES, "levels travel as raw bytes");
-
 static uint32_t square_root(uint64_t value) {
     uint32_t root = 0;
     for (uint32_t bit = 1u << 31; bit; bit >>= 1) {

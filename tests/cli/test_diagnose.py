@@ -119,7 +119,7 @@ def test_a_folder_shows_when_the_fault_began_and_makes_a_report(diagnose, save, 
     assert (result["verdict"], result["fault_began"]) == ("outer", "2024-03-04T00:00:00")
     assert [snapshot["verdict"] for snapshot in result["snapshots"]] == ["healthy"] * 3 + ["outer"] * 3
     assert "2024-03-04" in report.read_text(encoding="utf-8")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite"):
         diagnose(folder, "--report", report)
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tinybearing.analysis.evaluation.scores import score
+from tinybearing.analysis.evaluation import score
 from tinybearing.datasets.manifest import write_manifest
 from tinybearing.simulator import simulate
 from tinybearing.window import SAMPLE_RATE_HZ

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import click
+import numpy as np
 import pytest
 
 from tinybearing_cli import main
@@ -56,3 +57,9 @@ def test_doctor_says_what_is_missing_and_how_to_get_it(tmp_path, monkeypatch, ca
     assert lines["openocd"].startswith("missing") and "apt-get install openocd" in lines["openocd"]
     assert "first use" in lines["Renode"]
     assert not list(tmp_path.iterdir())
+
+
+def test_the_librarys_argument_names_are_shown_as_options(tmp_path, capsys):
+    np.save(tmp_path / "a.npy", np.zeros((100, 2)))
+    assert status_of(main.commands, ["diagnose", str(tmp_path / "a.npy")]) == 2
+    assert "choose one with --channel, and give the sample rate with --rate HZ" in capsys.readouterr().err

@@ -14,7 +14,10 @@ from tests.firmware.fake_board.models import always_says, lively, with_last_laye
 from tests.firmware.fake_board.wire import Wire
 from tests.host_tools.renode_sessions import CWRU_FILES, cwru_path_and_options
 from tests.host_tools.sessions import RUNNING
+from tinybearing import JobError
 from tinybearing_cli import configure, main, monitor
+from tinybearing_host import watch
+from tinybearing_host.monitor.events import WindowEvent
 
 BIN = Path(sys.executable).parent
 MACHINE = ["--rpm", "1796", "--bearing", "6205"]
@@ -166,3 +169,12 @@ def test_emulate_names_the_fault_in_a_real_recording(run, data_dir, label):
     status, lines, _ = run(monitor, "--emulate", *recording, *MACHINE, "--json")
     assert (status, lines[-1]["mismatches"], lines[-1]["verdict"]) == (0, 0, label)
     assert all(line["verified"] for line in lines[:-1])
+
+
+def test_python_watches_a_board_with_one_call(wire):
+    *events, finished = watch(wire.port, windows=2)
+    windows = [event for event in events if isinstance(event, WindowEvent)]
+    assert [(window.verdict, window.verified) for window in windows] == [("outer", True)] * 2
+    assert (finished.windows, finished.mismatches) == (2, 0)
+    with pytest.raises(JobError, match="does not exist"):
+        next(watch("no-such-port"))

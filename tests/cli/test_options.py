@@ -1,12 +1,11 @@
-from types import SimpleNamespace
+import re
 
 import click
 import pytest
 
-from tinybearing.bearings import bearing_orders
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.recordings import ReadOptions
-from tinybearing_cli.options import machine_for, machine_options, recording_options
+from tinybearing_cli.options import machine_options, recording_options
 from tinybearing_compiler.errors import InputError
 
 
@@ -30,7 +29,8 @@ def test_each_group_arrives_as_one_value():
 @pytest.mark.parametrize("line", ["--bearing 6205-2RS", "--geometry 9,7.94004,39.0398,0"])
 def test_derived_orders_are_shown(line, capsys):
     parse(line)
-    assert "BPFO 3.5848, BPFI 5.4152, BSF 2.356" in capsys.readouterr().err
+    shown = re.search(r"BPFO (.+), BPFI (.+), BSF (.+), FTF (.+)", capsys.readouterr().err).groups()
+    assert list(map(float, shown)) == pytest.approx([3.5848, 5.4152, 2.3567, 0.3983], abs=1.5e-4)
 
 
 @pytest.mark.parametrize(
@@ -47,11 +47,3 @@ def test_derived_orders_are_shown(line, capsys):
 def test_nonsense_is_bad_input(line):
     with pytest.raises(InputError):
         parse(line)
-
-
-def test_what_is_typed_outranks_what_a_recording_stores():
-    view, orders = SimpleNamespace(needs_machine=True), bearing_orders("6205")
-    recording = SimpleNamespace(machine=Machine.of(1796, orders))
-    assert machine_for(view, Machine.of(1480, None), recording) == Machine.of(1480, orders)
-    with pytest.raises(InputError, match="give one of --bearing"):
-        machine_for(view, Machine.of(1480, None))

@@ -14,9 +14,15 @@ def test_geometry_gives_the_published_orders(geometry, name):
     assert astuple(geometry.orders) == pytest.approx(astuple(bearing_orders(name)), rel=1e-3)
 
 
-def test_a_contact_angle_counts():
-    published = 7.0921, 8.9079, 4.1975, 0.4433
-    assert astuple(bearing_orders("Rexnord ZA2115")) == pytest.approx(published, rel=3e-4)
+@pytest.mark.parametrize(
+    ("name", "published"),
+    [
+        ("Rexnord ZA2115", (7.0921, 8.9079, 4.1975, 0.4433)),  # Its contact angle counts.
+        ("MB ER-16K", (3.572, 5.428, 2.322, 0.3969)),
+    ],
+)
+def test_a_designation_gives_the_published_orders(name, published):
+    assert astuple(bearing_orders(name)) == pytest.approx(published, rel=3e-4)
 
 
 @pytest.mark.parametrize("name", BEARINGS)
@@ -36,7 +42,7 @@ def test_makers_and_seals_do_not_change_the_size(name):
 
 @pytest.mark.parametrize("name", ["62052", "16205", "6205/22", "NU6205", "6299", ""])
 def test_no_geometry_is_invented(name):
-    with pytest.raises(InputError, match="--geometry"):
+    with pytest.raises(InputError, match="`geometry`"):
         bearing_orders(name)
 
 

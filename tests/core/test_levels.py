@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, signal, stats
 
-from tinybearing.levels import Levels, MachineClass, measure_levels, overall, zone
-from tinybearing.scale import scaled
+from tinybearing.levels import Levels, measure_levels, overall, zone
+from tinybearing.machine import MachineClass
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.views import VIEWS
-from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags
+from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags, scaled
 
 SIZE = 16_384
 TIMES = np.arange(5 * SIZE) / SAMPLE_RATE_HZ

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinybearing.levels import MachineClass
-from tinybearing.machine import Machine
+from tinybearing.machine import Machine, MachineClass
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.frames import (
     ENCODED_MAX_BYTES,

@@ -21,18 +21,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class JudgedWindow:
+class TimedDecision:
     start_s: float
     decision: Decision
     levels: Levels
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class RecordingJudgement:
     """`example` is the most confident window that has the recording's verdict, to show as evidence."""
 
     summary: Summary
-    windows: Sequence[JudgedWindow]
+    windows: Sequence[TimedDecision]
     example: tuple[Window, Judgement]
 
     @property
@@ -42,7 +42,7 @@ class Diagnosis:
 
 def diagnose(
     model: Model, recording: Recording, machine: Machine, baseline: Baseline = NO_BASELINE
-) -> Diagnosis:
+) -> RecordingJudgement:
     """Judges a recording as a device would that was started at its beginning, holding `baseline`."""
     tally = Tally(model.info.labels)
     judged = []
@@ -50,12 +50,12 @@ def diagnose(
     for window, judgement, _ in _judge_all(model, recording, machine, baseline, rules_for(model)):
         decision = judgement.decision
         tally.add(decision)
-        judged.append(JudgedWindow(window.start_s, decision, judgement.levels))
+        judged.append(TimedDecision(window.start_s, decision, judgement.levels))
         rival = examples.get(decision.verdict)
         if rival is None or _weight(decision) > _weight(rival[1].decision):
             examples[decision.verdict] = window, judgement
     summary = tally.summary()
-    return Diagnosis(summary, judged, examples[summary.verdict])
+    return RecordingJudgement(summary, judged, examples[summary.verdict])
 
 
 def learn_baseline(model: Model, recordings: Iterable[tuple[Recording, Machine]]) -> Baseline:

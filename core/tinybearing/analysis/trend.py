@@ -9,6 +9,7 @@ from tinybearing.decision import Summary
 from tinybearing.decision.rules import is_fault
 from tinybearing.decision.verdict import UNJUDGED, UNKNOWN
 
+# A round figure: one or two snapshots can catch a passing knock.
 SUSTAINED_SNAPSHOTS = 3
 
 

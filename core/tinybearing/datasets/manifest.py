@@ -4,11 +4,11 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tinybearing.bearings import MAX_ORDER, RPM_RANGE, bearing_orders, checked_orders
-from tinybearing.machine import FaultOrders, Machine
+from tinybearing.machine import FaultOrders, Machine, settle_machine
 from tinybearing.recordings import ReadOptions, Recording, read_recording
 from tinybearing.recordings.limits import MAX_RATE_HZ
 from tinybearing.spreadsheet import csv_line, unguarded
@@ -19,6 +19,7 @@ MAX_MANIFEST_BYTES = 32 * 2**20
 ORDER_COLUMNS = ("bpfo_order", "bpfi_order", "bsf_order", "ftf_order")
 
 _SEPARATORS = ",;\t|"
+# The header is looked for among this many first rows.
 _TITLE_ROWS = 50
 _NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
@@ -30,14 +31,17 @@ class Entry:
 
     path: Path
     label: str
-    dataset: str
-    specimen: str
-    machine: Machine
-    options: ReadOptions
-    columns: Mapping[str, str]
+    dataset: str = ""
+    specimen: str = ""
+    machine: Machine = field(default_factory=Machine)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     def read(self) -> Recording:
-        return read_recording(self.path, self.options)
+        """The row's label, speed and bearing are typed by a person, so each outranks the file's own."""
+        recording = read_recording(self.path, self.options)
+        machine = settle_machine(self.machine, recording.machine)
+        return replace(recording, machine=machine, label=self.label or plain_label(recording.label))
 
 
 def read_manifest(path: Path | str) -> list[Entry]:

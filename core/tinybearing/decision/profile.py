@@ -15,7 +15,7 @@ from tinybearing.decision.constants import (
 )
 from tinybearing.dsp.logarithm import log2_q8
 from tinybearing.dsp.spectrum import Spectrum
-from tinybearing.scale import split_scale
+from tinybearing.window import split_scale
 
 # Fractions of the sample rate: 21 to 4,200 Hz at 10,240 Hz. Above that lie the edges of recorders'
 # and resamplers' filters, which say nothing of the machine.

@@ -55,15 +55,15 @@ def _split_twiddles(points: int) -> NDArray[np.int32]:
     return _cosine_and_sine(radix4.split_angles(points)[1:])
 
 
-def _turn(values: NDArray[np.int32], twiddles: NDArray[np.int32], shift: int) -> NDArray[np.int32]:
+def _rotate(values: NDArray[np.int32], twiddles: NDArray[np.int32], shift: int) -> NDArray[np.int32]:
     """SMLAD and SMLSDX. A shift of 15 keeps the size, and 16 halves it."""
     cosine, sine = twiddles
-    turned = values * cosine
-    turned[0] += values[1] * sine
-    turned[1] -= values[0] * sine
-    turned += 1 << (shift - 1)
-    turned >>= shift
-    return turned
+    rotated = values * cosine
+    rotated[0] += values[1] * sine
+    rotated[1] -= values[0] * sine
+    rotated += 1 << (shift - 1)
+    rotated >>= shift
+    return rotated
 
 
 def _halving_first_pass(values: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -77,7 +77,7 @@ def _twiddled_stages(values: NDArray[np.int32]) -> NDArray[np.int32]:
     points = values.shape[-1]
     for length in radix4.stage_lengths(points):
         a = values[..., : points // 4] >> 1
-        b, c, d = radix4.legs(_turn(values[..., points // 4 :], _stage_twiddles(points, length), 16), 3)
+        b, c, d = radix4.legs(_rotate(values[..., points // 4 :], _stage_twiddles(points, length), 16), 3)
         values = radix4.butterflies(a, b, c, d, length)
     return values
 
@@ -87,7 +87,7 @@ def _split(values: NDArray[np.int32]) -> NDArray[np.int32]:
     low, high = radix4.mirrored(values)
     total, difference = (low + high) >> 1, (low - high) >> 1
     even = np.stack([total[0], difference[1]])
-    odd = _turn(np.stack([difference[0], total[1]]), _split_twiddles(values.shape[-1]), 15)
+    odd = _rotate(np.stack([difference[0], total[1]]), _split_twiddles(values.shape[-1]), 15)
     upper = even - odd
     upper[1] *= -1
     return radix4.unmirrored(even + odd, upper)

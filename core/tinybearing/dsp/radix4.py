@@ -25,12 +25,12 @@ def stage_lengths(points: int) -> list[int]:
 
 
 def stage_angles(length: int) -> NDArray[np.float64]:
-    """How far clockwise a stage turns each bin of its second, third and fourth quarter."""
+    """How far clockwise a stage rotates each bin of its second, third and fourth quarter."""
     return 2 * np.pi * np.outer([1, 2, 3], np.arange(length)) / (4 * length)
 
 
 def split_angles(points: int) -> NDArray[np.float64]:
-    """The clockwise turns that make `points` complex bins into the spectrum of twice as many reals."""
+    """The clockwise rotations that make `points` complex bins into the spectrum of twice as many reals."""
     return np.pi * (np.arange(points // 2 + 1) / points + 0.5)
 
 
@@ -55,7 +55,7 @@ def first_pass(values: NDArray[Int]) -> NDArray[Int]:
 def butterflies(
     a: NDArray[Any], b: NDArray[Any], c: NDArray[Any], d: NDArray[Any], length: int
 ) -> NDArray[Any]:
-    """Merges four legs, already turned, of transforms of `length` bins."""
+    """Merges four legs, already rotated, of transforms of `length` bins."""
     return merge(a + c, a - c, b + d, b - d, length)
 
 

@@ -20,7 +20,9 @@ from tinybearing.dsp.voice import BLOCK_BINS, Voice, band_edges, envelope
 
 # Transformed voices lie at most this many standard deviations apart, or on adjacent rows.
 VOICE_SPACING_SIGMAS = 0.42
+# A cell of the image is the mean of at least this many samples of its voice.
 MIN_POINTS_PER_CELL = 8
+# A cubic passes through four voices.
 TAPS = 4
 TAP_BITS = 14
 # A block's energy is kept in 32 bits by dropping this many.
@@ -117,7 +119,7 @@ def _block_weights_squared(voice: Voice) -> NDArray[np.int64]:
 
 
 def _gain_bits(block_energies: NDArray[np.int64], voice: Voice) -> int:
-    """The shift of the weights that brings the voice nearest to the FFT's limit, whatever lies beside it."""
+    """The largest left shift of the weights with which this voice's own energy cannot overflow the FFT."""
     blocks = block_energies[voice.band.start // BLOCK_BINS : voice.band.stop // BLOCK_BINS]
     energy = int(blocks @ _block_weights_squared(voice)) * radix4.first_radix(voice.points)
     # An eighth more keeps the norm under `fft_q15.NORM_LIMIT`, not just under 2**15.
@@ -145,5 +147,5 @@ def _log_cells(
 
 
 def _scale_bits(points: int, side: int) -> int:
-    """What the Q15 weights and the FFT take from a cell's sum, less what summing its points adds."""
+    """The bits by which a cell's sum lies below its mean magnitude, after the weights, FFT and summing."""
     return 32 - 15 + len(radix4.stage_lengths(points)) - (points // side).bit_length()

@@ -88,19 +88,19 @@ def _split_twiddles(points: int) -> NDArray[np.int64]:
     return _cosine_and_sine(radix4.split_angles(points)[1:])
 
 
-def _turn_and_halve(values: NDArray[np.int64], twiddles: NDArray[np.int64]) -> NDArray[np.int64]:
+def _rotate_and_halve(values: NDArray[np.int64], twiddles: NDArray[np.int64]) -> NDArray[np.int64]:
     """SMULWB, then SMMLA for the real part and SMMLS for the imaginary."""
     cosine, sine = twiddles
-    turned = (values * cosine) >> 16
-    turned[0] += (values[1] * sine) >> 32
-    turned[1] += -(values[0] * sine) >> 32
-    return turned
+    rotated = (values * cosine) >> 16
+    rotated[0] += (values[1] * sine) >> 32
+    rotated[1] += -(values[0] * sine) >> 32
+    return rotated
 
 
 def _stage(values: NDArray[np.int64], length: int) -> NDArray[np.int64]:
     points = values.shape[-1]
     a = values[:, : points // 4] >> 1
-    b, c, d = radix4.legs(_turn_and_halve(values[:, points // 4 :], _stage_twiddles(points, length)), 3)
+    b, c, d = radix4.legs(_rotate_and_halve(values[:, points // 4 :], _stage_twiddles(points, length)), 3)
     return radix4.butterflies(a, b, c, d, length)
 
 
@@ -109,5 +109,5 @@ def _split(values: NDArray[np.int64]) -> NDArray[np.int64]:
     low, high = radix4.mirrored(values)
     conjugate = np.array([[1], [-1]])
     even = (low + high * conjugate) >> 1
-    odd = _turn_and_halve(low - high * conjugate, _split_twiddles(values.shape[-1]))
+    odd = _rotate_and_halve(low - high * conjugate, _split_twiddles(values.shape[-1]))
     return radix4.unmirrored(even + odd, (even - odd) * conjugate)

@@ -53,7 +53,7 @@ class ResetCause(IntEnum):
 
 @dataclass(frozen=True)
 class Reset:
-    """Why this run began. The registers are those that the fault handler kept, or 0."""
+    """Why the board last started. The registers are those that the fault handler saved, or 0."""
 
     fault_status: int = 0
     fault_address: int = 0

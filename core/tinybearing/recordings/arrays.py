@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinybearing.recordings.clock import Clock, find_clock, names_a_rate, only_rises
 from tinybearing.recordings.limits import check_channel_count
@@ -50,6 +51,16 @@ def column_names(name: str, shape: Sequence[int]) -> list[str]:
     if count == 1:
         return [name or "1"]
     return [f"{name}:{number}" if name else str(number) for number in range(1, count + 1)]
+
+
+def channels_of_array(array: NDArray[Any]) -> list[Channel]:
+    """From one array in memory, whose channels are numbered from 1."""
+    if not holds_numbers(array):
+        raise InputError(f"it holds {array.dtype.name} values: give a plain array of real numbers")
+    names = column_names("", array.shape) if array.ndim and array.size else []
+    return channels_of_columns(
+        [Column(name, max(array.shape), partial(_slice, array, index)) for index, name in enumerate(names)]
+    )
 
 
 def channels_of_arrays(arrays: Mapping[str, Any]) -> list[Channel]:

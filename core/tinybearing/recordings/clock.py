@@ -13,6 +13,7 @@ from tinybearing.recordings.units import SECONDS_PER_UNIT, split_unit, usual_spe
 
 _TIME_NAME = re.compile(r"t|times?|time[ _]?stamps?|zeit|temps|tiempo|date[ _]?time", re.IGNORECASE)
 _RATE_NAME = re.compile(r"(fs|sr|odr|rate|samp(le|ling)?[ _]?(rate|freq|frequency))([ _]?hz)?", re.IGNORECASE)
+# Noise rises this many times running about once in 400,000 tries, so a column that does is a clock.
 _MIN_STEPS = 8
 
 
@@ -107,8 +108,10 @@ def _are_gaps(steps: Samples) -> NDArray[np.bool_]:
     forward = steps[steps > 0]
     if not len(forward):
         return steps < 0
+    # Coarse times step by a tick or by two, so a gap must stand well past the longest common step.
     longest = 1.5 * np.percentile(forward, 99, method="lower")
     usual = np.median(forward)
+    # Where most steps agree within a tenth, the clock is fine enough to show two samples missing.
     if np.all(steps != 0) and np.mean(np.abs(forward - usual) < 0.1 * usual) > 0.8:
         longest = min(longest, 2.5 * usual)
     return (steps > longest) | (steps < 0)

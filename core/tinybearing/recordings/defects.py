@@ -6,8 +6,11 @@ from tinybearing.recordings.recording import Samples
 
 # A few clipped peaks leave the fault's rhythm intact; this share of them does not.
 CLIPPED_SHARE = 0.01
+# A working sensor's own noise moves its converter many times within this.
 FLAT_SECONDS = 0.1
 
+# Round figures: the fewest equal extremes that are no accident, a 12-bit histogram, and how many of the
+# values next to an extreme it must outnumber.
 _MIN_CLIPPED_SAMPLES = 8
 _HISTOGRAM_LEVELS = 4096
 _NEIGHBOUR_LEVELS = 4

@@ -4,8 +4,9 @@ from tinybearing_compiler.errors import InputError
 
 # Impacts ring a bearing's housing at kilohertz; a slower recorder misses most faults.
 MIN_RATE_HZ = 4_000
-# Below this it misses some.
+# Below this it misses the faults that ring only above 3 kHz, so the user is warned.
 AMPLE_RATE_HZ = 6_400
+# These three lie well above what recorders give, and bound the work that one file can ask for.
 MAX_RATE_HZ = 2_000_000
 MAX_SECONDS = 24 * 3600
 MAX_CHANNELS = 1024

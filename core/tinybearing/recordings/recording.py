@@ -28,7 +28,7 @@ Blocks = Callable[[], Iterator[Samples | Gap]]
 class Channel:
     """One signal in a file, with whatever the file says of it. `blocks` reads it afresh at each call.
 
-    `aliases` are other names that `--channel` takes. `flags` hold for the whole signal.
+    `aliases` are other names by which a user may choose it. `flags` hold for the whole signal.
     """
 
     name: str

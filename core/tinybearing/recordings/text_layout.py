@@ -18,6 +18,7 @@ WHITESPACE = " "
 
 # In order of preference where two explain the rows equally well.
 _DIALECTS = [(",", "."), *((separator, mark) for separator in ";\t| " for mark in ".,")]
+# The dialect is chosen from this many rows: enough that a stray row cannot sway it.
 _JUDGED_ROWS = 100
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#num!", "#ref!", "#value!"}
 _SETTING = re.compile(
@@ -25,7 +26,7 @@ _SETTING = re.compile(
 )
 
 
-class Kind(Enum):
+class CellKind(Enum):
     NUMBER = auto()
     TIME_OF_DAY = auto()
     MISSING = auto()
@@ -42,37 +43,37 @@ class Dialect:
         row = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
         return [cell.strip() for cell in row]
 
-    def value(self, cell: str) -> tuple[Kind, float]:
+    def value(self, cell: str) -> tuple[CellKind, float]:
         if cell.casefold() in _MISSING:
-            return Kind.MISSING, math.nan
+            return CellKind.MISSING, math.nan
         if self.decimal == "." or "." not in cell:
             try:
-                return Kind.NUMBER, float(cell.replace(self.decimal, ".").replace("\N{MINUS SIGN}", "-"))
+                return CellKind.NUMBER, float(cell.replace(self.decimal, ".").replace("\N{MINUS SIGN}", "-"))
             except ValueError:
                 pass
         seconds = seconds_of_day(cell)
-        return (Kind.TEXT if math.isnan(seconds) else Kind.TIME_OF_DAY), seconds
+        return (CellKind.TEXT if math.isnan(seconds) else CellKind.TIME_OF_DAY), seconds
 
-    def kinds(self, line: str) -> tuple[Kind, ...]:
+    def kinds(self, line: str) -> tuple[CellKind, ...]:
         return tuple(self.value(cell)[0] for cell in self.cells(line))
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """`kinds` and `headings` have an entry for each column. A column with no heading has an empty one.
 
-    `spoilt_rows` are the last of the title rows, where they look more like damaged samples.
+    `malformed_rows` are the last of the title rows, where they look more like damaged samples.
     """
 
     dialect: Dialect
     title_rows: int
-    kinds: tuple[Kind, ...]
+    kinds: tuple[CellKind, ...]
     headings: tuple[str, ...]
     sample_rate_hz: float | None
-    spoilt_rows: range
+    malformed_rows: range
 
 
-def find_layout(lines: Sequence[str]) -> Layout:
+def find_layout(lines: Sequence[str]) -> TableLayout:
     """From a file's first lines. The last of these show what a row of samples looks like."""
     rows = [line for line in lines if re.search(r"\d", line)][-_JUDGED_ROWS:]
     dialect, kinds = _dialect_and_kinds(rows)
@@ -83,39 +84,40 @@ def find_layout(lines: Sequence[str]) -> Layout:
         raise InputError(f"none of its rows is all numbers, as in {rows[-1][:60]!r}")
     if _is_numbered_header(dialect.cells(lines[start]), rows[-1]):
         start += 1
-        spoilt = range(start, start)
+        malformed = range(start, start)
     else:
-        spoilt = range(_first_spoilt_row(dialect, lines[:start]), start)
-    above = lines[: spoilt.start]
+        malformed = range(_first_malformed_row(dialect, lines[:start]), start)
+    above = lines[: malformed.start]
     headings = _headings(dialect, above, len(kinds))
-    return Layout(dialect, start, kinds, headings, _stated_rate_hz(above), spoilt)
+    return TableLayout(dialect, start, kinds, headings, _stated_rate_hz(above), malformed)
 
 
-def _dialect_and_kinds(rows: Sequence[str]) -> tuple[Dialect, tuple[Kind, ...]]:
+def _dialect_and_kinds(rows: Sequence[str]) -> tuple[Dialect, tuple[CellKind, ...]]:
     def fit(dialect: Dialect) -> tuple[float, int]:
         """Fewest characters left over as text, then most numbers."""
         cells = [(cell, dialect.value(cell)[0]) for row in rows for cell in dialect.cells(row)]
-        left_over = sum(len(cell) for cell, kind in cells if kind is Kind.TEXT)
-        return -left_over, sum(kind is Kind.NUMBER for _, kind in cells)
+        left_over = sum(len(cell) for cell, kind in cells if kind is CellKind.TEXT)
+        return -left_over, sum(kind is CellKind.NUMBER for _, kind in cells)
 
     if rows and _is_one_column_with_decimal_commas(rows):
         dialect = Dialect(";", ",")
     else:
         dialect = max((Dialect(*marks) for marks in _DIALECTS), key=fit)
     kinds = _column_kinds([dialect.kinds(row) for row in rows])
-    if Kind.NUMBER not in kinds:
+    if CellKind.NUMBER not in kinds:
         raise InputError("it holds no columns of numbers")
     return dialect, kinds
 
 
-def _column_kinds(rows: Sequence[Sequence[Kind]]) -> tuple[Kind, ...]:
-    """A column with a fair share of numbers is one of numbers, so that its other cells are reported."""
+def _column_kinds(rows: Sequence[Sequence[CellKind]]) -> tuple[CellKind, ...]:
+    """A column over a fifth numbers counts as numeric, so that its other cells are reported as errors."""
     width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[1], default=(0, 0))
     if 2 * count < len(rows):
         return ()
     columns = map(Counter, zip(*(row for row in rows if len(row) == width), strict=True))
     return tuple(
-        Kind.NUMBER if 5 * column[Kind.NUMBER] > count else column.most_common(1)[0][0] for column in columns
+        CellKind.NUMBER if 5 * column[CellKind.NUMBER] > count else column.most_common(1)[0][0]
+        for column in columns
     )
 
 
@@ -137,23 +139,23 @@ def _refuse_ambiguous_marks(dialect: Dialect, rows: Sequence[str]) -> None:
             raise InputError(f"the mark in {marked[0]!r} may be decimal or thousands: save numbers ungrouped")
 
 
-def _is_sample_row(row: Sequence[Kind], usual: Sequence[Kind]) -> bool:
-    wanted = [i for i, kind in enumerate(usual) if kind in (Kind.NUMBER, Kind.TIME_OF_DAY)]
+def _is_sample_row(row: Sequence[CellKind], usual: Sequence[CellKind]) -> bool:
+    wanted = [i for i, kind in enumerate(usual) if kind in (CellKind.NUMBER, CellKind.TIME_OF_DAY)]
     return (
         len(row) > wanted[-1]
-        and all(row[i] in (usual[i], Kind.MISSING) for i in wanted)
-        and any(row[i] is Kind.NUMBER for i in wanted)
+        and all(row[i] in (usual[i], CellKind.MISSING) for i in wanted)
+        and any(row[i] is CellKind.NUMBER for i in wanted)
     )
 
 
-def _first_spoilt_row(dialect: Dialect, above: Sequence[str]) -> int:
+def _first_malformed_row(dialect: Dialect, above: Sequence[str]) -> int:
     """Rows next to the samples that begin with a number or a time, or hold a fraction, are no titles."""
     first = len(above)
     for index, line in reversed(list(enumerate(above))):
         cells = dialect.cells(line)
         if not any(cells):
             continue
-        numeric = dialect.value(cells[0])[0] in (Kind.NUMBER, Kind.TIME_OF_DAY) or any(
+        numeric = dialect.value(cells[0])[0] in (CellKind.NUMBER, CellKind.TIME_OF_DAY) or any(
             re.match(r"[-+]?\d*[.,]\d", cell) for cell in cells
         )
         if not numeric or is_comment(dialect, line) or _stated_rate_hz([line]):
@@ -181,7 +183,7 @@ def _headings(dialect: Dialect, above: Sequence[str], count: int) -> tuple[str, 
 
 
 def is_comment(dialect: Dialect, line: str) -> bool:
-    return line.startswith(("#", "%")) and dialect.kinds(line)[0] is not Kind.MISSING
+    return line.startswith(("#", "%")) and dialect.kinds(line)[0] is not CellKind.MISSING
 
 
 def _uncommented(dialect: Dialect, line: str) -> str:
@@ -191,8 +193,8 @@ def _uncommented(dialect: Dialect, line: str) -> str:
 def _could_be_headings(dialect: Dialect, row: Sequence[str], count: int) -> bool:
     """An index column may have no heading. A row of settings, with fractions in it, is no header."""
     values = [dialect.value(cell) for cell in row]
-    named = sum(kind is not Kind.MISSING for kind, _ in values)
-    has_fractions = any(kind is Kind.NUMBER and not value.is_integer() for kind, value in values)
+    named = sum(kind is not CellKind.MISSING for kind, _ in values)
+    has_fractions = any(kind is CellKind.NUMBER and not value.is_integer() for kind, value in values)
     return named >= max(count - 1, 1) and not any(row[count:]) and not has_fractions
 
 

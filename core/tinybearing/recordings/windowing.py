@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _FULL_SCALE = 32767
 # Beyond this a value is a logger's mark for "no reading", and would overflow the resampler.
 _LARGEST_SAMPLE = 1e18
+# The offset is the mean of this many first samples. It need only be near, as each window loses its own mean.
 _OFFSET_SAMPLES = 1024
 
 
@@ -75,7 +76,7 @@ class _Stream:
         self._offset: float | None = None
         self._gap_positions: list[int] = []
         self._seconds_lost = [0.0]
-        self._tally: dict[str, tuple[int, float]] = {}
+        self._defect_counts: dict[str, tuple[int, float]] = {}
 
     @property
     def length(self) -> int:
@@ -120,7 +121,9 @@ class _Stream:
         return Window(np.rint(signal / step).astype(np.int16), scale, flags, start_s)
 
     def defects(self) -> list[str]:
-        return [f"{what}: {count:,}, from {at_s:.3f} s on" for what, (count, at_s) in self._tally.items()]
+        return [
+            f"{what}: {count:,}, from {at_s:.3f} s on" for what, (count, at_s) in self._defect_counts.items()
+        ]
 
     def _take(self, block: Samples, position: int) -> NDArray[np.float32]:
         """Keeps the raw block, and removes its offset, which would ring at both ends when resampled."""
@@ -162,5 +165,5 @@ class _Stream:
 
     def _count(self, what: str, count: int, position: int) -> None:
         at_s = position / self._recording.sample_rate_hz + self._seconds_lost_before(position)
-        so_far, first_s = self._tally.get(what, (0, at_s))
-        self._tally[what] = so_far + count, first_s
+        so_far, first_s = self._defect_counts.get(what, (0, at_s))
+        self._defect_counts[what] = so_far + count, first_s

@@ -11,10 +11,12 @@ from tinybearing.decision.odds import HALVING_Q15
 from tinybearing.decision.profile import BAND_EDGES_Q16
 from tinybearing.decision.rules import Rules, is_fault, rules_for
 from tinybearing.decision.verdict import VERDICT_CODES, verdict_code
+from tinybearing.machine import MachineClass
 from tinybearing.model import Model
 from tinybearing.recordings.defects import CLIPPED_SHARE
 from tinybearing.window import WindowFlags
 from tinybearing_compiler import c_text
+from tinybearing_export.sources.structs import struct
 
 HEADER = "tb_decision_constants.h"
 
@@ -23,7 +25,7 @@ _ENUMS: dict[str, type[IntEnum] | type[IntFlag]] = {
     "REASON": Reason,
     "STATUS": Status,
     "LINES": Lines,
-    "MACHINE_CLASS": levels.MachineClass,
+    "MACHINE_CLASS": MachineClass,
 }
 _TABLES = {
     "tb_halving_q15": np.array(HALVING_Q15, np.uint16),
@@ -45,7 +47,9 @@ def constant_files() -> dict[str, str]:
     }
     header = c_text.header(
         HEADER,
+        "#include <assert.h>\n",
         *(c_text.define(f"TB_{name}", value) for name, value in _defines().items()),
+        struct(levels.Levels, packed=False),
         "",
         *(c_text.declaration(name, table) for name, table in _TABLES.items()),
         *(f"extern const char *const {name}[{len(texts)}];" for name, texts in names.items()),

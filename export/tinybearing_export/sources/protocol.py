@@ -1,6 +1,5 @@
 """The firmware's half of the serial protocol: a packed struct for each message, and its tables."""
 
-import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import is_dataclass
@@ -9,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tinybearing.levels import MachineClass
-from tinybearing.machine import Machine
+from tinybearing.machine import Machine, MachineClass
 from tinybearing.model import Model
 from tinybearing.protocol import messages, settings
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.frames import FRAME_MAX_BYTES
-from tinybearing.protocol.layout import Field, fields_of, pack, size_of
+from tinybearing.protocol.layout import fields_of, pack, size_of
 from tinybearing_compiler import c_text
+from tinybearing_export.sources.structs import snake_name, struct
 
-C_TYPES = {"b": "int8_t", "B": "uint8_t", "s": "uint8_t", "H": "uint16_t", "I": "uint32_t", "f": "float"}
 ENUMS = (settings.Sensor, settings.Axis, messages.Region, messages.RefusalCause, messages.ResetCause)
 ALL_ONES = 0xFFFFFFFF
 
@@ -43,23 +41,21 @@ def files(model: Model) -> dict[str, str]:
         "TB_LAST_MACHINE_CLASS": max(MachineClass),
         "TB_MODEL_HASH_CRC": zlib.crc32(model.hash.encode()),
     }
-    constants |= {f"TB_MESSAGE_{_snake(kind).upper()}": number for number, kind in messages.MESSAGES.items()}
+    constants |= {
+        f"TB_MESSAGE_{snake_name(kind).upper()}": number for number, kind in messages.MESSAGES.items()
+    }
     records = dict.fromkeys(record for kind in messages.MESSAGES.values() for record in _inner_first(kind))
     header = c_text.header(
         "tb_protocol.h",
-        '#include "machine.h"\n',
+        '#include <assert.h>\n\n#include "machine.h"\n',
         *(c_text.define(name, value) for name, value in constants.items()),
         *(_enum(enum) for enum in ENUMS),
-        *(_struct(record) for record in records if record is not Machine and size_of(record)),
+        *(struct(record, packed=True) for record in records if record is not Machine and size_of(record)),
         "",
         *(c_text.declaration(name, values) for name, values in tables.items()),
     )
     source = c_text.source("tb_protocol.h", *(c_text.array(name, values) for name, values in tables.items()))
     return {"tb_protocol.h": header, "tb_protocol.c": source}
-
-
-def _snake(kind: type) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
 
 
 def _inner_first(record: Any) -> Iterator[type]:
@@ -70,22 +66,6 @@ def _inner_first(record: Any) -> Iterator[type]:
 
 
 def _enum(enum: type[IntEnum]) -> str:
-    prefix = f"TB_{_snake(enum).upper()}"
+    prefix = f"TB_{snake_name(enum).upper()}"
     members = "".join(f"    {prefix}_{member.name} = {member.value},\n" for member in enum)
     return f"\nenum {{\n{members}    {prefix}_COUNT\n}};"
-
-
-def _struct(record: Any) -> str:
-    name = f"tb_{_snake(record)}_t"
-    members = "".join(f"    {_member(field)};\n" for field in fields_of(record) if field.size)
-    return (
-        f"\ntypedef struct __attribute__((packed)) {{\n{members}}} {name};\n"
-        f'_Static_assert(sizeof({name}) == {size_of(record)}, "as the host reads it");'
-    )
-
-
-def _member(field: Field) -> str:
-    if not field.code:
-        return f"tb_{_snake(field.kind)}_t {field.name}"
-    length, code = field.code[:-1], field.code[-1]
-    return f"{C_TYPES[code]} {field.name}" + (f"[{length}]" if length else "")

@@ -2,7 +2,9 @@
 #ifndef TB_DECISION_BASELINE_H
 #define TB_DECISION_BASELINE_H
 
-#include "decision/checks.h"
+#include "decision/profile.h"
+#include "decision/rules.h"
+#include "decision/state.h"
 
 /* The top (+1) or bottom (-1) of a trait's usual scatter. */
 int32_t tb_edge(const tb_speed_range_t *known, int trait, int side);

@@ -7,18 +7,6 @@
 #include "decision/state.h"
 #include "machine.h"
 
-/* All that the decision is told of a window. */
-typedef struct {
-    tb_profile_t profile;
-    uint32_t sample_count;
-    uint32_t kurtosis_q8; /* 0 for constant samples */
-    uint8_t lines;        /* TB_LINES_ */
-    uint8_t flags;
-    bool resolved;
-    int16_t line_heights[TB_FAULT_LINES * TB_LINE_VOICES];
-    int8_t logits[TB_MAX_LABELS];
-} tb_observation_t;
-
 /* The TB_REASON_ why the network's answer cannot stand. `margin` is this window's fault margin. */
 uint8_t tb_objection(const tb_rules_t *rules, const tb_observation_t *seen, const tb_machine_t *machine,
                      const tb_speed_range_t *known, int32_t margin);

@@ -2,6 +2,7 @@
 #ifndef TB_DECISION_PROFILE_H
 #define TB_DECISION_PROFILE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "dsp/spectrum.h"
@@ -25,5 +26,17 @@ uint64_t tb_power(const tb_spectrum_t *spectrum, uint32_t first, uint32_t stop);
 static inline int16_t tb_clamp_int16(int32_t value) {
     return (int16_t)(value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value);
 }
+
+/* All that the decision is told of a window. */
+typedef struct {
+    tb_profile_t profile;
+    uint32_t sample_count;
+    uint32_t kurtosis_q8; /* 0 for constant samples */
+    uint8_t lines;        /* TB_LINES_ */
+    uint8_t flags;
+    bool resolved;
+    int16_t line_heights[TB_FAULT_LINES * TB_LINE_VOICES];
+    int8_t logits[TB_MAX_LABELS];
+} tb_observation_t;
 
 #endif

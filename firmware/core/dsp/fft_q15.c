@@ -21,19 +21,19 @@ TB_INLINE void store(tb_pair_t *at, tb_pair_t value) {
     *(volatile tb_pair_t *)at = value;
 }
 
-TB_INLINE tb_pair_t turn_and_halve(tb_pair_t value, tb_pair_t twiddle, int32_t half) {
+TB_INLINE tb_pair_t rotate_and_halve(tb_pair_t value, tb_pair_t twiddle, int32_t half) {
     const int32_t real = tb_smlad(value, twiddle, half);
     return tb_pack_highs(real, tb_smlsdx(twiddle, value, half));
 }
 
 TB_INLINE void butterfly(tb_pair_t *first, tb_pair_t *second, tb_pair_t *third, tb_pair_t *fourth,
                          const tb_pair_t *twiddles, int32_t half) {
-    const tb_pair_t turn_b = twiddles[0], turn_c = twiddles[1], turn_d = twiddles[2];
+    const tb_pair_t twiddle_b = twiddles[0], twiddle_c = twiddles[1], twiddle_d = twiddles[2];
     const tb_pair_t a = load(first);
     tb_pair_t c = load(second), b = load(third), d = load(fourth);
-    b = turn_and_halve(b, turn_b, half);
-    d = turn_and_halve(d, turn_d, half);
-    c = turn_and_halve(c, turn_c, half);
+    b = rotate_and_halve(b, twiddle_b, half);
+    d = rotate_and_halve(d, twiddle_d, half);
+    c = rotate_and_halve(c, twiddle_c, half);
     /* Doubling c lets the halving addition halve a alone. */
     c = tb_sadd16(c, c);
     const tb_pair_t even_sum = tb_shadd16(a, c), even_difference = tb_shsub16(a, c);
@@ -103,14 +103,14 @@ TB_NO_INLINE static void twiddled_stages(tb_pair_t *bins, uint32_t points) {
 }
 
 /* What the first pass does to a value as it loads it. */
-typedef enum { AS_IT_IS, WEIGHTED, CENTRED_AND_HALVED } intake_t;
+typedef enum { UNCHANGED, WEIGHTED, CENTRED_AND_HALVED } input_form_t;
 
-TB_INLINE tb_pair_t first_sum(tb_pair_t a, tb_pair_t b, intake_t intake) {
-    return intake == CENTRED_AND_HALVED ? tb_shadd16(a, b) : tb_sadd16(a, b);
+TB_INLINE tb_pair_t first_sum(tb_pair_t a, tb_pair_t b, input_form_t form) {
+    return form == CENTRED_AND_HALVED ? tb_shadd16(a, b) : tb_sadd16(a, b);
 }
 
-TB_INLINE tb_pair_t first_difference(tb_pair_t a, tb_pair_t b, intake_t intake) {
-    return intake == CENTRED_AND_HALVED ? tb_shsub16(a, b) : tb_ssub16(a, b);
+TB_INLINE tb_pair_t first_difference(tb_pair_t a, tb_pair_t b, input_form_t form) {
+    return form == CENTRED_AND_HALVED ? tb_shsub16(a, b) : tb_ssub16(a, b);
 }
 
 /* The result has its parts swapped, which makes the transform an inverse one but for the phase. */
@@ -124,7 +124,7 @@ TB_INLINE tb_pair_t weigh_by_high(tb_pair_t value, tb_pair_t weights, int32_t ha
     return tb_pack_highs(imag, tb_smlabt(value, weights, half));
 }
 
-TB_INLINE void first_pass_of(uint32_t radix, intake_t intake, const int16_t *values, const int16_t *weights,
+TB_INLINE void first_pass_of(uint32_t radix, input_form_t form, const int16_t *values, const int16_t *weights,
                              tb_pair_t means, uint32_t points, tb_pair_t *bins) {
     /* Counting in the top bits makes the reversed count a plain index. Neighbours in the input go to the
      * two halves of the output, so one reversal serves both. */
@@ -139,15 +139,15 @@ TB_INLINE void first_pass_of(uint32_t radix, intake_t intake, const int16_t *val
             TB_HOLD(values);
             tb_pair_t b = tb_load_pair(values + quarter), c = tb_load_pair(values + 2 * quarter);
             tb_pair_t d = tb_load_pair(values + three_quarters), a = tb_load_pair(values);
-            if (intake == WEIGHTED) {
+            if (form == WEIGHTED) {
                 const tb_pair_t weights_ab = tb_load_pair(weights), weights_cd = tb_load_pair(weights + 2);
                 a = weigh_by_low(a, weights_ab, half), b = weigh_by_high(b, weights_ab, half);
                 c = weigh_by_low(c, weights_cd, half), d = weigh_by_high(d, weights_cd, half);
                 weights += 4;
             }
-            tb_pair_t even_sum = first_sum(a, c, intake), even_difference = first_difference(a, c, intake);
-            tb_pair_t odd_sum = first_sum(b, d, intake), odd_difference = first_difference(b, d, intake);
-            if (intake == CENTRED_AND_HALVED) {
+            tb_pair_t even_sum = first_sum(a, c, form), even_difference = first_difference(a, c, form);
+            tb_pair_t odd_sum = first_sum(b, d, form), odd_difference = first_difference(b, d, form);
+            if (form == CENTRED_AND_HALVED) {
                 even_sum = tb_ssub16(even_sum, means), odd_sum = tb_ssub16(odd_sum, means);
             }
             TB_HOLD(out);
@@ -162,18 +162,18 @@ TB_INLINE void first_pass_of(uint32_t radix, intake_t intake, const int16_t *val
     } while (count != 0);
 }
 
-TB_INLINE void transform(intake_t intake, const int16_t *values, const int16_t *weights, tb_pair_t means,
+TB_INLINE void transform(input_form_t form, const int16_t *values, const int16_t *weights, tb_pair_t means,
                          uint32_t points, tb_pair_t *bins) {
     if (tb_first_radix(points) == 2) {
-        first_pass_of(2, intake, values, weights, means, points, bins);
+        first_pass_of(2, form, values, weights, means, points, bins);
     } else {
-        first_pass_of(4, intake, values, weights, means, points, bins);
+        first_pass_of(4, form, values, weights, means, points, bins);
     }
     twiddled_stages(bins, points);
 }
 
 void tb_fft_q15(const tb_pair_t *values, uint32_t points, tb_pair_t *bins) {
-    transform(AS_IT_IS, (const int16_t *)values, NULL, 0, points, bins);
+    transform(UNCHANGED, (const int16_t *)values, NULL, 0, points, bins);
 }
 
 void tb_weighted_fft_q15(const tb_pair_t *values, const int16_t *weights, uint32_t points, tb_pair_t *bins) {

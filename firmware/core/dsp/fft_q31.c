@@ -8,7 +8,7 @@
 enum { POINTS = TB_SPECTRUM_BINS };
 
 /* A twiddle's low half is its Q15 cosine, and the whole word is its Q31 sine. */
-TB_INLINE tb_bin_t turn_and_halve(tb_bin_t value, int32_t twiddle) {
+TB_INLINE tb_bin_t rotate_and_halve(tb_bin_t value, int32_t twiddle) {
     const int32_t real = tb_smmla(value.imag, twiddle, tb_smulwb(value.real, twiddle));
     return (tb_bin_t){real, tb_smmls(value.real, twiddle, tb_smulwb(value.imag, twiddle))};
 }
@@ -29,15 +29,15 @@ TB_INLINE void store(tb_bin_t *bin, int32_t real, int32_t imag) {
  * Otherwise pointers fill the registers, and each value is loaded only when it is needed. */
 TB_INLINE void butterfly(tb_bin_t *first, tb_bin_t *second, tb_bin_t *third, tb_bin_t *fourth,
                          const int32_t *twiddles, bool held) {
-    const int32_t turn_b = twiddles[0], turn_d = twiddles[2];
+    const int32_t twiddle_b = twiddles[0], twiddle_d = twiddles[2];
     tb_bin_t b = tb_load_bin(third);
     const tb_bin_t d = tb_load_bin(fourth);
     tb_bin_t c = held ? tb_load_bin(second) : b, a = held ? tb_load_bin(first) : b;
-    b = turn_and_halve(b, turn_b);
-    const tb_bin_t odd_sum = add_turned_half(b, d, turn_d);
+    b = rotate_and_halve(b, twiddle_b);
+    const tb_bin_t odd_sum = add_turned_half(b, d, twiddle_d);
     const tb_bin_t odd_difference = {2 * b.real - odd_sum.real, 2 * b.imag - odd_sum.imag};
-    const int32_t turn_c = twiddles[1];
-    c = turn_and_halve(held ? c : tb_load_bin(second), turn_c);
+    const int32_t twiddle_c = twiddles[1];
+    c = rotate_and_halve(held ? c : tb_load_bin(second), twiddle_c);
     a = held ? a : tb_load_bin(first);
     /* One part at a time, so that each frees its registers for the next. */
     tb_bin_t even_sum, even_difference;
@@ -99,7 +99,7 @@ TB_NO_INLINE static void split(tb_bin_t *bins) {
             const int32_t twiddle = twiddles[i - 1];
             const tb_bin_t a = tb_load_bin(low + i), b = tb_load_bin(high - i);
             const tb_bin_t sum = {a.real + b.real, a.imag - b.imag};
-            const tb_bin_t odd = turn_and_halve((tb_bin_t){a.real - b.real, a.imag + b.imag}, twiddle);
+            const tb_bin_t odd = rotate_and_halve((tb_bin_t){a.real - b.real, a.imag + b.imag}, twiddle);
             store(low + i, odd.real + (sum.real >> 1), odd.imag + (sum.imag >> 1));
             store(high - i, (sum.real >> 1) - odd.real, odd.imag - (sum.imag >> 1));
         }

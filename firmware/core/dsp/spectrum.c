@@ -2,7 +2,6 @@
 
 #include <stdbool.h>
 
-#include "dsp/fft_q31.h"
 #include "dsp/radix4.h"
 #include "dsp/spectrum.h"
 

@@ -4,14 +4,7 @@
 
 #include <stdint.h>
 
-#include "tb_tables.h"
-
-#define TB_SPECTRUM_BINS (TB_WINDOW_SAMPLES / 2)
-
-typedef struct {
-    int32_t real;
-    int32_t imag;
-} tb_bin_t;
+#include "dsp/fft_q31.h"
 
 /* bins * 2^exponent is the DFT of the samples, less their mean, padded with zeros to TB_WINDOW_SAMPLES.
  * Bin 0 is zero, and the bins' powers sum to about 2^60 at most. */
@@ -24,15 +17,6 @@ typedef struct {
 
 /* Transforms 1 to TB_WINDOW_SAMPLES samples into the TB_SPECTRUM_BINS of `bins`, with the view's taper. */
 tb_spectrum_t tb_real_spectrum(const int16_t *samples, uint32_t count, tb_bin_t *bins);
-
-/* Loads that the compiler must leave side by side, where each after the first takes one cycle. */
-static inline tb_bin_t tb_load_bin(const tb_bin_t *bin) {
-    const volatile tb_bin_t *ordered = bin;
-    tb_bin_t value;
-    value.real = ordered->real;
-    value.imag = ordered->imag;
-    return value;
-}
 
 static inline uint64_t tb_bin_power(tb_bin_t bin) {
     return (uint64_t)((int64_t)bin.real * bin.real + (int64_t)bin.imag * bin.imag);

@@ -17,7 +17,7 @@ from tinybearing_compiler.errors import JobError
 from tinybearing_host.link.ports import POLL_S, LinkDown, open_port
 
 SEQUENCES = 0xFFFF
-# About half a minute of live samples, for a host that is busy. Older frames give way.
+# About half a minute of live samples, for a host that is busy. Past that, the oldest frames are dropped.
 BACKLOG_FRAMES = 2048
 
 
@@ -26,7 +26,7 @@ class Stopped(Exception):
 
 
 class BoardRestarted(LinkDown):
-    """It must be met again, since it may run other firmware now."""
+    """The handshake must be repeated, since it may run other firmware now."""
 
     def __init__(self) -> None:
         super().__init__("the board restarted")
@@ -43,7 +43,7 @@ class SerialLine:
 
 
 @dataclass
-class Counts:
+class FrameCounts:
     frames: int = 0
     corrupt_frames: int = 0
     resends: int = 0
@@ -58,10 +58,10 @@ class _Pending:
 
 @contextmanager
 def open_link(
-    line: SerialLine, counts: Counts | None = None, stop: threading.Event | None = None
+    line: SerialLine, counts: FrameCounts | None = None, stop: threading.Event | None = None
 ) -> Iterator["Link"]:
     with open_port(line.port, line.baud, line.patience_s) as port:
-        link = Link(line, port, counts or Counts(), stop or threading.Event())
+        link = Link(line, port, counts or FrameCounts(), stop or threading.Event())
         closing = threading.Event()
         # A thread of its own, since a serial driver's buffer is shorter than the host takes to verify.
         reader = threading.Thread(target=link.read_until, args=[closing], daemon=True)
@@ -77,7 +77,9 @@ def open_link(
 class Link:
     """`receive_bytes` is the board's buffer. Until its greeting tells that, requests go one at a time."""
 
-    def __init__(self, line: SerialLine, port: serial.Serial, counts: Counts, stop: threading.Event) -> None:
+    def __init__(
+        self, line: SerialLine, port: serial.Serial, counts: FrameCounts, stop: threading.Event
+    ) -> None:
         self.line = line
         self.receive_bytes = 0
         self._port, self._counts, self._stop = port, counts, stop
@@ -202,7 +204,7 @@ class Link:
                     f"the board on {self.line.port} speaks protocol version {frame.version}, and this "
                     f"program version {PROTOCOL_VERSION}: run `tinybearing flash`, or use the board's release"
                 )
-            # What comes unasked before the board has been met was meant for an earlier host.
+            # What comes unasked before the handshake was meant for an earlier host.
             if frame.sequence == 0 and self.receive_bytes:
                 if isinstance(frame.message, Greeting):
                     raise BoardRestarted

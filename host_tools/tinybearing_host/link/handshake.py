@@ -1,4 +1,4 @@
-"""Meeting a board: what it is, what it runs, and the model to check it against."""
+"""The first exchange with a board: what it is, what it runs, and the model to check it against."""
 
 from tinybearing.model import Model, load_model, model_from_tflite, shipped_models
 from tinybearing.protocol.description import DESCRIPTION_MAX_BYTES, Description
@@ -39,7 +39,9 @@ def fetch_model(link: Link, greeting: Greeting, description: Description) -> Mod
     try:
         model = model_from_tflite(read_region(link, Region.MODEL, greeting.model_bytes))
     except InputError as error:
-        raise JobError(f"cannot verify this board ({error}): flash it again, or pass --no-verify") from error
+        raise JobError(
+            f"cannot verify this board ({error}): flash it again, or pass `verify=False`"
+        ) from error
     if Description.of(model) != description:
         raise JobError("the model in the board's flash is not the one it describes: run `tinybearing flash`")
     return model

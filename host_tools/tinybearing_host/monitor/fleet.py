@@ -9,6 +9,7 @@ from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.monitor.events import Event, NoticeEvent
 from tinybearing_host.monitor.session import Plan, monitor
 
+# Sessions wait once this many events are unread, which bounds the memory of their samples.
 QUEUED_EVENTS = 64
 # Windows does not interrupt a blocked wait for Ctrl-C.
 WAKE_S = 0.2

@@ -22,7 +22,7 @@ from tinybearing_host.monitor.parity import CheckedWindow, check_parity, state_c
 KEPT_CHUNKS = 256
 
 
-def live_outcomes(link: Link, board: Description, model: Model | None) -> Iterator[CheckedWindow]:
+def live_windows(link: Link, board: Description, model: Model | None) -> Iterator[CheckedWindow]:
     """A window whose state, samples or features did not all arrive comes out unchecked."""
     chunks: deque[Chunk] = deque(maxlen=KEPT_CHUNKS)
     state: State | None = None
@@ -37,8 +37,8 @@ def live_outcomes(link: Link, board: Description, model: Model | None) -> Iterat
         if result and result != last:  # A line can repeat a whole frame.
             last, own = result, [chunk for chunk in chunks if chunk.window == result.window]
             chunks.clear()
-            outcome, state = _verify(result, own, board, model, state)
-            yield outcome
+            checked, state = _verify(result, own, board, model, state)
+            yield checked
 
 
 def _collect(link: Link, chunks: deque[Chunk], renew_at: float) -> Result | None:
@@ -56,15 +56,15 @@ def _verify(
 ) -> tuple[CheckedWindow, State | None]:
     start_s = (result.window - 1) * board.window_samples / board.sample_rate_hz
     window = _window(result, chunks, start_s)
-    outcome = CheckedWindow(result, window, start_s)
+    checked = CheckedWindow(result, window, start_s)
     features = assemble(chunks, Region.FEATURES, board.feature_bytes)
     if sent_state := assemble(chunks, Region.STATE, STATE_BYTES):
         with suppress(ValueError):
             state = State.from_bytes(sent_state)
     if not (model and window and features and state) or state_crc(state) != result.inputs.state_crc:
-        return outcome, None
+        return checked, None
     mismatch, state = check_parity(model, window, state, features, result)
-    return replace(outcome, checked=True, mismatch=mismatch), None if mismatch else state
+    return replace(checked, compared=True, mismatch=mismatch), None if mismatch else state
 
 
 def _window(result: Result, chunks: list[Chunk], start_s: float) -> Window | None:

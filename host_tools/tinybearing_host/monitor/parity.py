@@ -20,12 +20,12 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class CheckedWindow:
-    """One window from the board. It is verified if it was `checked` and has no `mismatch`."""
+    """One window from the board. It is verified if it was `compared` and has no `mismatch`."""
 
     result: Result
     window: Window | None
     start_s: float
-    checked: bool = False
+    compared: bool = False
     mismatch: Mismatch | None = None
 
 

@@ -28,7 +28,7 @@ class Replay:
         self._window = next(windows, None)
         self._state = State().to_bytes()
 
-    def outcomes(self, link: Link, board: Description, model: Model | None) -> Iterator[CheckedWindow]:
+    def checked_windows(self, link: Link, board: Description, model: Model | None) -> Iterator[CheckedWindow]:
         while (window := self._window) is not None:
             result, features = self._judge(link, window, board.feature_bytes)
             if model:
@@ -38,7 +38,7 @@ class Replay:
                 mismatch, next_state = None, read_region(link, Region.STATE, STATE_BYTES)
                 if zlib.crc32(next_state) != result.next_state_crc:
                     raise BoardRestarted
-            yield CheckedWindow(result, window, window.start_s, checked=model is not None, mismatch=mismatch)
+            yield CheckedWindow(result, window, window.start_s, compared=model is not None, mismatch=mismatch)
             self._window, self._state = next(self._windows, None), next_state
 
     def _judge(self, link: Link, window: Window, feature_bytes: int) -> tuple[Result, bytes]:

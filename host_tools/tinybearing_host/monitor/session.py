@@ -22,7 +22,7 @@ from tinybearing.protocol.messages import (
 )
 from tinybearing.protocol.settings import Settings
 from tinybearing_compiler.errors import JobError
-from tinybearing_host.link import BoardRestarted, Counts, Link, SerialLine, Stopped, open_link
+from tinybearing_host.link import BoardRestarted, FrameCounts, Link, SerialLine, Stopped, open_link
 from tinybearing_host.link.handshake import describe_reset, fetch_model, greet
 from tinybearing_host.link.ports import LinkDown
 from tinybearing_host.link.regions import expect
@@ -36,7 +36,7 @@ from tinybearing_host.monitor.events import (
     NoticeEvent,
     WindowEvent,
 )
-from tinybearing_host.monitor.live import live_outcomes
+from tinybearing_host.monitor.live import live_windows
 from tinybearing_host.monitor.parity import CheckedWindow
 from tinybearing_host.monitor.replay import Replay
 
@@ -61,7 +61,7 @@ class Plan:
 
 
 def monitor(plan: Plan, stop: threading.Event | None = None) -> Iterator[Event]:
-    """Ends with `FinishedEvent` once the board has been met, even where it then raises `JobError`."""
+    """Ends with `FinishedEvent` once the handshake has passed, even where it then raises `JobError`."""
     return _Session(plan, stop or threading.Event()).events()
 
 
@@ -69,7 +69,7 @@ class _Session:
     def __init__(self, plan: Plan, stop: threading.Event) -> None:
         self._plan, self._stop = plan, stop
         self._model = plan.model
-        self._counts = Counts()
+        self._counts = FrameCounts()
         self._replay: Replay | None = None
         self._tally: Tally | None = None
         self._first_board: BoardIdentity | None = None
@@ -136,7 +136,8 @@ class _Session:
         yield ConnectedEvent(*self._stamp(), board, replaying=self._replay is not None)
         if plan.verify and not model:
             yield NoticeEvent(
-                *self._stamp(), "the board holds no copy of its model: pass --model to verify it"
+                *self._stamp(),
+                "the board holds no copy of its model, so nothing is verified unless that is named",
             )
         if self._connections > 1:
             yield NoticeEvent(
@@ -144,7 +145,7 @@ class _Session:
             )
         else:
             yield from (NoticeEvent(*self._stamp(), message) for message in reset_notices(greeting))
-        source = self._replay.outcomes if self._replay else live_outcomes
+        source = self._replay.checked_windows if self._replay else live_windows
         yield from self._follow(source(link, description, model), board, greeting.counters)
 
     def _model_for(self, link: Link, greeting: Greeting, description: Description) -> Model | None:
@@ -152,7 +153,7 @@ class _Session:
             if self._plan.model:
                 raise JobError(
                     f"the board runs model {description.model_hash}, not {self._plan.model.hash}: "
-                    "run `tinybearing flash MODEL`, or leave out --model"
+                    "run `tinybearing flash MODEL`, or leave out `model`"
                 )
             self._model = fetch_model(link, greeting, description) if self._plan.verify else None
         return self._model if self._plan.verify else None
@@ -181,29 +182,29 @@ class _Session:
         return board
 
     def _follow(
-        self, outcomes: Iterator[CheckedWindow], board: BoardIdentity, status: Counters
+        self, checked_windows: Iterator[CheckedWindow], board: BoardIdentity, counters: Counters
     ) -> Iterator[Event]:
         last: Result | None = None
-        for outcome in outcomes:
-            if _restarted(status, outcome.result.counters):
+        for checked in checked_windows:
+            if _restarted(counters, checked.result.counters):
                 raise BoardRestarted
-            result = outcome.result
+            result = checked.result
             missed = result.window - last.window - 1 if last and not self._replay else 0
             yield from (
-                GapEvent(*self._stamp(), cause) for cause in gaps_between(status, result.counters, missed)
+                GapEvent(*self._stamp(), cause) for cause in gaps_between(counters, result.counters, missed)
             )
             if not self._replay:
-                before = status if last else Counters()
+                before = counters if last else Counters()
                 yield from (
                     NoticeEvent(*self._stamp(), text) for text in notices_between(before, result.counters)
                 )
-            yield from self._judged(outcome, board)
+            yield from self._judged(checked, board)
             if self._windows == self._plan.windows:
                 return
-            last, status, self._down_since = result, result.counters, None
+            last, counters, self._down_since = result, result.counters, None
 
-    def _judged(self, outcome: CheckedWindow, board: BoardIdentity) -> Iterator[Event]:
-        result, mismatch, counts = outcome.result, outcome.mismatch, self._counts
+    def _judged(self, checked: CheckedWindow, board: BoardIdentity) -> Iterator[Event]:
+        result, mismatch, counts = checked.result, checked.mismatch, self._counts
         try:
             decision = Decision.from_bytes(result.decision, board.labels)
         except ValueError as error:
@@ -218,7 +219,7 @@ class _Session:
         yield WindowEvent(
             *self._stamp(),
             index=self._windows - 1,
-            start_s=outcome.start_s,
+            start_s=checked.start_s,
             verdict=decision.verdict,
             reason=decision.reason.text or None,
             confidence=decision.confidence,
@@ -227,8 +228,8 @@ class _Session:
             decision=decision,
             levels=Levels.from_bytes(result.levels),
             machine=result.inputs.machine,
-            window=outcome.window,
-            verified=outcome.checked and not mismatch,
+            window=checked.window,
+            verified=checked.compared and not mismatch,
             mismatch=mismatch.stage if mismatch else None,
             stage_ms={
                 stage: 1000 * cycles / board.clock_hz

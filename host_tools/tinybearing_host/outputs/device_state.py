@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from tinybearing.analysis.history import History
+from tinybearing.analysis.reading import Moment, Reading
 from tinybearing.decision.verdict import NO_VERDICT
 from tinybearing.levels import zone
 from tinybearing_host.monitor.events import (
@@ -13,8 +15,6 @@ from tinybearing_host.monitor.events import (
     NoticeEvent,
     WindowEvent,
 )
-from tinybearing_host.outputs.history import History
-from tinybearing_host.outputs.reading import Moment, Reading
 
 
 @dataclass
@@ -24,7 +24,7 @@ class DeviceState:
     name: str
     board: BoardIdentity | None = None
     replaying: bool = False
-    judged: WindowEvent | None = None
+    last_window: WindowEvent | None = None
     reading: Reading | None = None
     gap: str | None = None
     verified: int = 0
@@ -58,22 +58,22 @@ class DeviceState:
 
     def facts(self) -> dict[str, str]:
         """The state of the board and its link, for people."""
-        if not (self.judged and self.board):
+        if not (self.last_window and self.board):
             return {}
-        link, status = self.judged.link, self.judged.counters
-        stages = ", ".join(f"{stage} {ms:.1f}" for stage, ms in self.judged.stage_ms.items())
+        link, counters = self.last_window.link, self.last_window.counters
+        stages = ", ".join(f"{stage} {ms:.1f}" for stage, ms in self.last_window.stage_ms.items())
         return {
-            "parity": f"{parity_text(self.judged)}; {self.verified:,} verified and {self.mismatches:,} "
-            f"mismatched of {self.judged.index + 1:,}",
+            "parity": f"{parity_text(self.last_window)}; {self.verified:,} verified and {self.mismatches:,} "
+            f"mismatched of {self.last_window.index + 1:,}",
             "link": f"{link.frames:,} frames, {link.corrupt_frames:,} corrupt, {link.resends:,} resent, "
-            f"{link.reconnects:,} reconnections; {status.overruns:,} overruns on the board",
+            f"{link.reconnects:,} reconnections; {counters.overruns:,} overruns on the board",
             "stages": f"{stages} ms",
             "board": f"model {self.board.model_hash} ({self.board.view}), build {self.board.build_id}",
         }
 
     def _take(self, event: WindowEvent) -> None:
         assert self.board, "a session begins with ConnectedEvent"
-        self.judged, self.gap = event, None
+        self.last_window, self.gap = event, None
         self.verified += event.verified
         self.mismatches += event.mismatch is not None
         self.reading = Reading(
@@ -90,7 +90,7 @@ class DeviceState:
 
     def _moment(self, event: Event) -> Moment:
         if self.replaying:
-            return self.judged.start_s if self.judged else 0.0
+            return self.last_window.start_s if self.last_window else 0.0
         return event.time
 
 
@@ -98,7 +98,7 @@ class DeviceState:
 Output = Callable[[Event, DeviceState], None]
 
 
-def parity_text(judged: WindowEvent) -> str:
-    if judged.mismatch:
-        return f"MISMATCH in {judged.mismatch}"
-    return "verified" if judged.verified else "not checked"
+def parity_text(event: WindowEvent) -> str:
+    if event.mismatch:
+        return f"MISMATCH in {event.mismatch}"
+    return "verified" if event.verified else "not checked"

@@ -1,4 +1,4 @@
-"""`--record`: the samples of each board as dated WAV files in a folder, listed in its manifest."""
+"""The samples of each board as dated WAV files in a folder, listed in its manifest."""
 
 import itertools
 import math
@@ -22,6 +22,7 @@ from tinybearing_host.outputs.appending import append, appending_lines
 from tinybearing_host.outputs.device_state import DeviceState, Output
 from tinybearing_host.outputs.wav_writer import WavWriter
 
+# Ten minutes keep a file near 25 MB, which any editor opens.
 FILE_SECONDS = 600
 MAX_LABEL_CHARACTERS = 63
 MANIFEST_COLUMNS = ("file", "label", "rpm", "sample_rate_hz", "unit", *ORDER_COLUMNS, "specimen", "started")
@@ -36,7 +37,7 @@ def recording_folder(folder: Path, label: str = "") -> Iterator[Output]:
     if len(label) > MAX_LABEL_CHARACTERS or not label.isprintable():
         raise InputError(f"a label is at most {MAX_LABEL_CHARACTERS} printable characters")
     if folder.is_file():
-        raise InputError(f"--record takes a folder, and {folder} is a file")
+        raise InputError(f"`record` takes a folder, and {folder} is a file")
     header = csv_line(MANIFEST_COLUMNS)
     with (
         appending_lines(folder / FOLDER_MANIFEST, header.rstrip(), header) as manifest,
@@ -46,7 +47,7 @@ def recording_folder(folder: Path, label: str = "") -> Iterator[Output]:
 
 
 @dataclass
-class _Take:
+class _OpenFile:
     """An unbroken stretch from one board, on its way into one file."""
 
     writer: WavWriter
@@ -59,7 +60,7 @@ class _Recorder:
 
     def __init__(self, folder: Path, label: str, manifest: FileIO) -> None:
         self._folder, self._label, self._manifest = folder, label, manifest
-        self._takes: dict[str, _Take] = {}
+        self._open_files: dict[str, _OpenFile] = {}
 
     def handle(self, event: Event, device: DeviceState) -> None:
         if isinstance(event, WindowEvent) and event.window and device.board:
@@ -68,7 +69,7 @@ class _Recorder:
             self._end(event.device)
 
     def close(self) -> None:
-        for device in list(self._takes):
+        for device in list(self._open_files):
             self._end(device)
 
     def _record(self, event: WindowEvent, rate_hz: int) -> None:
@@ -79,15 +80,17 @@ class _Recorder:
         started = event.time.isoformat(timespec="seconds")
         tags = Tags(unit, event.machine, self._label, flags & _DEFECTS, event.device[:100], started)
         end_s = event.start_s + len(samples) / rate_hz
-        take = self._takes.get(event.device)
-        if take and _continues(take, event, tags, rate_hz):
+        current = self._open_files.get(event.device)
+        if current and _continues(current, event, tags, rate_hz):
             # A replay's last window may overlap the one before it.
-            overlap = max(round((take.end_s - event.start_s) * rate_hz), 0)
-            take.writer.write(samples[overlap:])
-            take.end_s = end_s
+            overlap = max(round((current.end_s - event.start_s) * rate_hz), 0)
+            current.writer.write(samples[overlap:])
+            current.end_s = end_s
         else:
             self._end(event.device)
-            self._takes[event.device] = _Take(self._begin(event, tags, rate_hz, samples), tags, end_s)
+            self._open_files[event.device] = _OpenFile(
+                self._begin(event, tags, rate_hz, samples), tags, end_s
+            )
 
     def _begin(self, event: WindowEvent, tags: Tags, rate_hz: int, samples: NDArray[np.float32]) -> WavWriter:
         device = re.sub(r"[^A-Za-z0-9]+", "-", event.device.removeprefix("/dev/")).strip("-")[-60:]
@@ -108,15 +111,15 @@ class _Recorder:
         return writer
 
     def _end(self, device: str) -> None:
-        if take := self._takes.pop(device, None):
-            take.writer.close()
+        if current := self._open_files.pop(device, None):
+            current.writer.close()
 
 
-def _continues(take: _Take, event: WindowEvent, tags: Tags, rate_hz: int) -> bool:
-    old = take.tags
+def _continues(current: _OpenFile, event: WindowEvent, tags: Tags, rate_hz: int) -> bool:
+    old = current.tags
     return (
-        event.start_s < take.end_s + 0.5 / rate_hz
-        and take.writer.sample_count < FILE_SECONDS * rate_hz
+        event.start_s < current.end_s + 0.5 / rate_hz
+        and current.writer.sample_count < FILE_SECONDS * rate_hz
         and (tags.unit, tags.flags, tags.machine.orders) == (old.unit, old.flags, old.machine.orders)
         and math.isclose(tags.machine.rpm, old.machine.rpm, rel_tol=_SPEED_TOLERANCE)
     )

@@ -1,4 +1,4 @@
-"""Events as flat records: the lines of `--json` and `--log`, and the messages of `--mqtt`."""
+"""Events as flat records: JSON lines, a log's rows and MQTT messages."""
 
 import math
 from dataclasses import asdict
@@ -15,7 +15,7 @@ from tinybearing_host.monitor.events import (
 )
 from tinybearing_host.outputs.device_state import DeviceState
 
-# Rises when a field is renamed, removed or changes its meaning, or when the CSV columns change.
+# Rises when a field is renamed, removed or changes its meaning.
 RECORD_VERSION = 1
 
 Record = dict[str, Any]

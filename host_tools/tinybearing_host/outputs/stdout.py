@@ -3,6 +3,7 @@
 import json
 import sys
 
+from tinybearing.text import printable
 from tinybearing_host.monitor.events import (
     ConnectedEvent,
     Event,
@@ -29,11 +30,6 @@ def print_json(event: Event, device: DeviceState) -> None:
 
 def line_of(event: Event, device: DeviceState) -> str:
     return printable(f"{event.device}: {_text(event, device)}")
-
-
-def printable(text: str) -> str:
-    """A name from a board or a file cannot move the cursor or start a line of its own."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def _text(event: Event, device: DeviceState) -> str:

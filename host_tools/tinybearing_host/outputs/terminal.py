@@ -10,12 +10,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from tinybearing.analysis.history import TrendPoint
+from tinybearing.analysis.reading import rating_of
 from tinybearing.decision import Status
+from tinybearing.text import printable
 from tinybearing_host.monitor.events import Event, FinishedEvent, WindowEvent
 from tinybearing_host.outputs.device_state import DeviceState, Output, parity_text
-from tinybearing_host.outputs.history import Point
-from tinybearing_host.outputs.reading import tone_of
-from tinybearing_host.outputs.stdout import line_of, printable
+from tinybearing_host.outputs.stdout import line_of
 
 _COLOURS = {"good": "green", "unsure": "yellow", "bad": "red"}
 _BARS = "▁▂▃▄▅▆▇█"
@@ -54,7 +55,7 @@ def _panel(device: DeviceState) -> RenderableType:
     if device.reading and not device.gap:
         for label, share in device.reading.probabilities.items():
             bar = Table.grid(padding=(0, 1))
-            colour = _COLOURS[tone_of(label, device.reading.labels)]
+            colour = _COLOURS[rating_of(label, device.reading.labels)]
             bar.add_row(
                 f"{share:4.0%}", ProgressBar(1, share, 30, complete_style=colour, finished_style=colour)
             )
@@ -74,7 +75,7 @@ def _overview(devices: Sequence[DeviceState]) -> RenderableType:
             _verdict(device),
             device.reading.level_text if device.reading else "",
             _trend(device.history.trend, 10),
-            _plain(parity_text(device.judged) if device.judged else ""),
+            _plain(parity_text(device.last_window) if device.last_window else ""),
             _plain(device.evidence),
         )
     return table
@@ -91,20 +92,20 @@ def _verdict(device: DeviceState) -> Text:
     return text
 
 
-def _trend(points: Sequence[Point], width: int) -> Text:
+def _trend(points: Sequence[TrendPoint], width: int) -> Text:
     """Height is acceleration, and colour is the verdict."""
     recent = points[-width:]
     highest = max((point.acceleration_rms_g or 0 for point in recent), default=0) or 1
     text = Text()
     for point in recent:
         text.append(
-            _BARS[int((point.acceleration_rms_g or 0) / highest * (len(_BARS) - 1))], _COLOURS[point.tone]
+            _BARS[int((point.acceleration_rms_g or 0) / highest * (len(_BARS) - 1))], _COLOURS[point.rating]
         )
     return text
 
 
 def _colour(device: DeviceState) -> str:
-    return _COLOURS[tone_of(device.verdict, device.board.labels if device.board else ())]
+    return _COLOURS[rating_of(device.verdict, device.board.labels if device.board else ())]
 
 
 def _plain(text: str, style: str = "") -> Text:

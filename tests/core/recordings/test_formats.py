@@ -15,7 +15,7 @@ TABLE = two_channels(70_000)
 def test_each_format_lists_its_channels_and_gives_its_rate_and_samples(tmp_path, name):
     write, channel = FILES[name]
     write(tmp_path / name, TABLE)
-    with pytest.raises(InputError, match=f"2 channels .*'{channel}'.*--channel"):
+    with pytest.raises(InputError, match=f"2 channels .*'{channel}'.*`channel`"):
         read_recording(tmp_path / name)
     recording = read_recording(tmp_path / name, ReadOptions(RATE_HZ if name == "a.npy" else None, channel))
     assert recording.sample_rate_hz == pytest.approx(RATE_HZ)
@@ -62,8 +62,8 @@ def test_options_override_the_file_but_never_silently(tmp_path, caplog):
         (ReadOptions(3200), "sampled too slowly, at 3,200 Hz"),
         (ReadOptions(1e9), "sampled too fast"),
         (ReadOptions(float("nan")), "sampled too"),
-        (ReadOptions(RATE_HZ, "z"), "no channel 'z': --channel takes '1'"),
-        (ReadOptions(RATE_HZ, None, "g", 100), "--sensitivity is for a signal in volts"),
+        (ReadOptions(RATE_HZ, "z"), "no channel 'z': `channel` takes '1'"),
+        (ReadOptions(RATE_HZ, None, "g", 100), "`sensitivity_mv_per_g` is for a signal in volts"),
         (ReadOptions(RATE_HZ, None, "V", 0), "above 0"),
     ],
 )
@@ -116,7 +116,7 @@ def test_makers_own_files_open(data_dir, name, options, rate_hz, length, first):
 @pytest.mark.parametrize(
     ("name", "options", "reason"),
     [
-        ("esp32_fan_csv/0000.csv", (), "3 channels.*--rate"),
+        ("esp32_fan_csv/0000.csv", (), "3 channels.*`rate_hz`"),
         ("femto/acc_01041.csv", (25_600, "5"), r"too short, at 0\.1 s"),
         ("phyphox/2_3sarok2.csv", (None, "Linear Acceleration x"), r"too slowly, at 99\.\d+ Hz"),
         ("tdms/big_endian.tdms", (None, "Phase sweep"), "too slowly, at 1,000 Hz"),

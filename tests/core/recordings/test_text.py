@@ -147,7 +147,7 @@ def test_a_spoilt_stamp_is_named(tmp_path):
 @pytest.mark.parametrize("header", [["n,x"], [",0"], []])
 def test_sample_numbers_are_neither_a_channel_nor_a_rate(tmp_path, header):
     path = saved(tmp_path, header + rows(times=range(400), time_format="d"))
-    with pytest.raises(InputError, match="no sample rate: give it with --rate"):
+    with pytest.raises(InputError, match="no sample rate: give it with `rate_hz`"):
         read_recording(path)
     np.testing.assert_array_equal(read_recording(path, ReadOptions(12_000)).samples(), VALUES)
 
@@ -155,7 +155,7 @@ def test_sample_numbers_are_neither_a_channel_nor_a_rate(tmp_path, header):
 @pytest.mark.parametrize("channel", ["Y (g)", "y", "2"])
 def test_several_channels_are_listed_and_one_is_chosen_by_name_or_number(tmp_path, channel):
     path = saved(tmp_path, ["X (g),Y (g)", *rows(times=-VALUES)])
-    with pytest.raises(InputError, match=r"2 channels \('X \(g\)', 'Y \(g\)'\).*--channel.*--rate"):
+    with pytest.raises(InputError, match=r"2 channels \('X \(g\)', 'Y \(g\)'\).*`channel`.*`rate_hz`"):
         read_recording(path)
     np.testing.assert_array_equal(read_recording(path, ReadOptions(12_000, channel)).samples(), VALUES)
 

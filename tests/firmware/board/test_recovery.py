@@ -5,13 +5,13 @@ from itertools import count
 
 import pytest
 from elftools.elf.elffile import ELFFile
+from tinybearing_cli.monitor_plans import emulator_line
 
 from tests.host_tools.renode_sessions import CWRU_MACHINE
 from tinybearing.decision import STATE_BYTES
 from tinybearing.protocol.layout import pack
 from tinybearing.protocol.messages import Configure, Hello, ResetCause
 from tinybearing.protocol.settings import Settings
-from tinybearing_cli.monitor_plans import emulator_line
 from tinybearing_export.exporting import cached_export
 from tinybearing_host.emulator import emulate
 from tinybearing_host.link import open_link

@@ -28,10 +28,10 @@ from tinybearing.recordings import read_recording, windows
 from tinybearing.recordings.snapshots import dated_snapshots
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.window import WindowFlags
-from tinybearing_cli.monitor_outputs import Outputs, open_outputs
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.log import log_file
 from tinybearing_host.outputs.recorder import recording_folder
+from tinybearing_host.outputs.selection import Outputs, open_outputs
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -185,3 +185,10 @@ def test_a_full_disk_stops_the_monitor_and_leaves_whole_files(tmp_path, record, 
     assert len(logged(tmp_path / "log.jsonl")) > len(shown.splitlines()) == 2
     if record:
         assert len(read_recording(tmp_path).samples()) == 2 * VIEW.window_samples
+
+
+def test_a_csv_log_keeps_the_columns_that_it_has(tmp_path):
+    (tmp_path / "log.csv").write_text("version,time,device,event,kurtosis,verdict\n")
+    feed(log_file(tmp_path / "log.csv"), session()[:2])
+    *_, last = logged(tmp_path / "log.csv")
+    assert (len(last), last["event"], last["verdict"]) == (6, "window", "healthy")

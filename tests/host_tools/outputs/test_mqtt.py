@@ -26,8 +26,7 @@ from tests.host_tools.outputs.sessions import (
     judged,
 )
 from tinybearing_compiler.errors import InputError, JobError
-from tinybearing_host.outputs.broker import PASSWORD_VARIABLE, USER_VARIABLE, broker_at
-from tinybearing_host.outputs.mqtt import mqtt_publisher
+from tinybearing_host.outputs.mqtt import PASSWORD_VARIABLE, USER_VARIABLE, broker_at, mqtt_publisher
 
 PATIENCE_S = 60
 LOOPBACK = "127.0.0.1"
@@ -205,8 +204,8 @@ def test_a_broker_that_is_down_at_the_start_is_an_error(mosquitto):
         ("mqtt://me:secret@localhost", PASSWORD_VARIABLE),
         ("me@localhost", "mqtt:// to send the password in clear"),
         ("mqtts://localhost", "no user"),
-        ("http://me@localhost:80", "--mqtt takes"),
-        ("mqtt://me@localhost:port", "--mqtt takes"),
+        ("http://me@localhost:80", "`mqtt` takes"),
+        ("mqtt://me@localhost:port", "`mqtt` takes"),
         ("mqtt://me@localhost/a/#", "prefix"),
     ],
 )

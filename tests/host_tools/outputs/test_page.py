@@ -21,7 +21,7 @@ from tests.host_tools.outputs.sessions import (
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing_cli.diagnose import command as diagnose_command
 from tinybearing_compiler.errors import InputError
-from tinybearing_host.outputs.page.server import web_view
+from tinybearing_host.outputs.web import web_view
 
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -98,7 +98,7 @@ def test_the_server_is_for_this_computer_only_and_serves_no_files():
         assert status("/content.json", "localhost:8000") == 200
         assert status("/content.json", "elsewhere.example") == 403
         assert status("/../page.js", url.netloc) == 404
-        with pytest.raises(InputError, match="--web-port"), web_view(url.port):
+        with pytest.raises(InputError, match="web_port"), web_view(url.port):
             pass
 
 
@@ -144,7 +144,7 @@ def test_a_report_replaces_a_file_only_when_asked(tmp_path):
     report = tmp_path / "report.html"
     report.write_text("earlier")
     write_signal(tmp_path / "a.wav", "healthy", 2)
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite"):
         diagnose(tmp_path / "a.wav", report)
     assert report.read_text() == "earlier"
     diagnose(tmp_path / "a.wav", report, "--overwrite")

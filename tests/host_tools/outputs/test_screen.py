@@ -7,8 +7,8 @@ import pytest
 from rich.console import Console
 
 from tests.host_tools.outputs.sessions import DEVICE, Feeder, connected, gap, hostile_session, judged, session
-from tinybearing_cli.monitor_outputs import Outputs, open_outputs
-from tinybearing_host.outputs.history import TREND_POINTS
+from tinybearing.analysis.history import TREND_POINTS
+from tinybearing_host.outputs.selection import Outputs, open_outputs
 from tinybearing_host.outputs.terminal import live_view
 
 

@@ -30,20 +30,22 @@ HEADER = csv_line(COLUMNS)
 
 
 @dataclass(frozen=True)
-class Added:
+class AddedDataset:
     manifest: Path
     recordings: int
     licence: str
     citation: str
 
 
-def add_dataset(name: str, out: Path, downloads: Path | None = None, patterns: Sequence[str] = ()) -> Added:
+def add_dataset(
+    name: str, out: Path, downloads: Path | None = None, patterns: Sequence[str] = ()
+) -> AddedDataset:
     """Writes the folder `out/name`, and adds its rows to the manifest beside it.
 
     `downloads` holds the publisher's files, where they are not to be fetched. `patterns` pick some of them.
     """
     rig = rig_named(name)
-    _check_room(name, out)
+    _check_free(name, out)
     with built(rig.package_name, downloads, patterns) as dataset:
         signals = bearing_signals(dataset.metadata().to_dict("records"))
         rows = [(signal, row) for signal in signals if (row := rig.revise(plain_row(name, signal), signal))]
@@ -56,28 +58,28 @@ def add_dataset(name: str, out: Path, downloads: Path | None = None, patterns: S
             folder = Path(staging) / name
             lines = _write_arrays(dataset, rows, folder)
             with FileLock(cache_dir() / "manifest.lock"):
-                _check_room(name, out)
+                _check_free(name, out)
                 folder.rename(out / name)
                 _append(out / FOLDER_MANIFEST, lines)
         citation = " ".join(dataset.cite().split())
-        return Added(out / FOLDER_MANIFEST, len(rows), dataset.manifest["license"], citation)
+        return AddedDataset(out / FOLDER_MANIFEST, len(rows), dataset.manifest["license"], citation)
 
 
-def _check_room(name: str, out: Path) -> None:
+def _check_free(name: str, out: Path) -> None:
     manifest = out / FOLDER_MANIFEST
     if out.exists() and not out.is_dir():
-        raise InputError(f"--out takes a folder, and {out} is a file")
+        raise InputError(f"`out` takes a folder, and {out} is a file")
     if (out / name).exists() or (out / name).is_symlink():
-        raise InputError(f"{out / name} is there already: remove it and its rows, or choose another --out")
+        raise InputError(f"{out / name} is there already: remove it and its rows, or choose another `out`")
     if manifest.exists():
         with manifest.open(encoding="utf-8-sig", errors="replace") as file:
             if file.readline(2 * len(HEADER)).rstrip() != HEADER.rstrip():
                 raise InputError(
-                    f"{manifest} has other columns than this command writes: choose another --out"
+                    f"{manifest} has other columns than this command writes: choose another `out`"
                 )
             has_rows = any(line.strip() for line in file)
         if has_rows and any(entry.dataset == name for entry in read_manifest(manifest)):
-            raise InputError(f"{manifest} lists {name} already: remove those rows, or choose another --out")
+            raise InputError(f"{manifest} lists {name} already: remove those rows, or choose another `out`")
 
 
 def _write_arrays(

@@ -25,7 +25,9 @@ def built(name: str, downloads: Path | None, patterns: Sequence[str]) -> Iterato
         yield _build(name, name, root, files=list(patterns) or None, as_name=part_name)
         return
     if not downloads.is_dir():
-        raise InputError(f"--from takes the folder of the publisher's files, and {downloads} is not a folder")
+        raise InputError(
+            f"`downloads` takes the folder of the publisher's files, and {downloads} is not a folder"
+        )
     with tempfile.TemporaryDirectory(prefix="dataset-", dir=cache_dir()) as scratch:
         definition = Path(scratch) / "definition"
         _define_locally(name, downloads, patterns, definition)

@@ -11,7 +11,7 @@ import numpy as np
 from tinybearing.recordings.clock import Clock, find_clock, names_time, only_rises
 from tinybearing.recordings.limits import FOOTER_LINES
 from tinybearing.recordings.recording import Channel, Gap, Samples
-from tinybearing.recordings.text_layout import WHITESPACE, Kind, Layout, find_layout, is_comment
+from tinybearing.recordings.text_layout import WHITESPACE, CellKind, TableLayout, find_layout, is_comment
 from tinybearing.recordings.time_of_day import column_seconds_of_day
 from tinybearing.recordings.units import split_unit
 from tinybearing_compiler.errors import InputError
@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 
 MAX_LINE_CHARACTERS = 1 << 15
 _BLOCK_CHARACTERS = 1 << 20
+# The layout is found from the file's start: up to 500 title rows, and 100 rows of samples.
 _LAYOUT_CHARACTERS = 1 << 17
 _LAYOUT_LINES = 600
+# An ISO 8601 time with nanoseconds and a zone has 35.
 _STAMP_CHARACTERS = 40
 _STAMP = np.dtype(f"U{_STAMP_CHARACTERS}")
 
@@ -30,18 +32,18 @@ def read(path: Path) -> list[Channel]:
     with _opened(path) as file:
         lines = _next_lines(file, _LAYOUT_CHARACTERS)[:_LAYOUT_LINES]
     layout = find_layout(lines)
-    if spoilt := layout.spoilt_rows:
+    if malformed := layout.malformed_rows:
         log.warning(
             "%s: the start is left out up to line %d, as line %d is not a whole row of numbers: %r",
-            *(path, spoilt.stop, spoilt.start + 1, lines[spoilt.start][:60]),
+            *(path, malformed.stop, malformed.start + 1, lines[malformed.start][:60]),
         )
-    columns = [i for i, kind in enumerate(layout.kinds) if kind in (Kind.NUMBER, Kind.TIME_OF_DAY)]
+    columns = [i for i, kind in enumerate(layout.kinds) if kind in (CellKind.NUMBER, CellKind.TIME_OF_DAY)]
     heads = dict(zip(columns, next(_tables(path, layout, columns)).T, strict=True))
     if all(only_rises(heads[i]) and _is_time(layout, i) for i in columns):
         raise InputError("it holds times, but no column of samples")
     # Otherwise a lone column is the signal, whatever its shape or heading.
     clocks = [i for i in columns if len(columns) > 1 and (only_rises(heads[i]) or _is_time(layout, i))]
-    headings = ["time (s)" if layout.kinds[i] is Kind.TIME_OF_DAY else layout.headings[i] for i in clocks]
+    headings = ["time (s)" if layout.kinds[i] is CellKind.TIME_OF_DAY else layout.headings[i] for i in clocks]
     clock = find_clock(headings, [heads[i] for i in clocks])
     return [
         Channel(
@@ -58,16 +60,16 @@ def read(path: Path) -> list[Channel]:
     ]
 
 
-def _is_time(layout: Layout, column: int) -> bool:
-    return layout.kinds[column] is Kind.TIME_OF_DAY or names_time(layout.headings[column])
+def _is_time(layout: TableLayout, column: int) -> bool:
+    return layout.kinds[column] is CellKind.TIME_OF_DAY or names_time(layout.headings[column])
 
 
-def _blocks(path: Path, layout: Layout, column: int) -> Iterator[Samples]:
+def _blocks(path: Path, layout: TableLayout, column: int) -> Iterator[Samples]:
     return (table[:, 0] for table in _tables(path, layout, [column]))
 
 
 def _timed_blocks(
-    path: Path, layout: Layout, clock: Clock, times: int, column: int
+    path: Path, layout: TableLayout, clock: Clock, times: int, column: int
 ) -> Iterator[Samples | Gap]:
     return clock.split_at_gaps((table[:, 0], table[:, 1]) for table in _tables(path, layout, [times, column]))
 
@@ -83,7 +85,7 @@ def _next_lines(file: TextIO, characters: int) -> list[str]:
     return lines
 
 
-def _tables(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[Samples]:
+def _tables(path: Path, layout: TableLayout, columns: Sequence[int]) -> Iterator[Samples]:
     """Blocks of rows by `columns`. Rows that are not samples may end the file, but not interrupt it."""
     with _opened(path) as file:
         for _ in range(layout.title_rows):
@@ -101,7 +103,7 @@ def _tables(path: Path, layout: Layout, columns: Sequence[int]) -> Iterator[Samp
         log.warning("%s: the end is left out, as %s", path, footer[0])
 
 
-def _regular_rows(lines: list[str], layout: Layout, columns: Sequence[int]) -> Samples | None:
+def _regular_rows(lines: list[str], layout: TableLayout, columns: Sequence[int]) -> Samples | None:
     """The fast way, for a block in which every row is whole."""
     separator, decimal = layout.dialect.separator, layout.dialect.decimal
     lines = list(filter(None, lines))
@@ -111,7 +113,7 @@ def _regular_rows(lines: list[str], layout: Layout, columns: Sequence[int]) -> S
     cells = len(text.split()) if separator == WHITESPACE else text.count(separator) + len(lines)
     if cells != len(lines) * len(layout.kinds):
         return None
-    types = [_STAMP if layout.kinds[i] is Kind.TIME_OF_DAY else np.dtype(float) for i in columns]
+    types = [_STAMP if layout.kinds[i] is CellKind.TIME_OF_DAY else np.dtype(float) for i in columns]
     try:
         table = np.loadtxt(
             text.replace(decimal, ".").split("\n") if decimal == "," else lines,
@@ -136,7 +138,7 @@ def _regular_rows(lines: list[str], layout: Layout, columns: Sequence[int]) -> S
 
 
 def _checked_rows(
-    lines: Sequence[str], first_line: int, layout: Layout, columns: Sequence[int], footer: list[str]
+    lines: Sequence[str], first_line: int, layout: TableLayout, columns: Sequence[int], footer: list[str]
 ) -> Samples:
     """Row by row. What is wrong with each row that is not samples goes to `footer`."""
     rows = []
@@ -158,9 +160,9 @@ def _checked_rows(
     return np.array(rows, np.float64).reshape(-1, len(columns))
 
 
-def _values(cells: Sequence[str], layout: Layout, columns: Sequence[int]) -> list[float]:
+def _values(cells: Sequence[str], layout: TableLayout, columns: Sequence[int]) -> list[float]:
     width = len(layout.kinds)
-    filled = max(i for i, kind in enumerate(layout.kinds) if kind is not Kind.MISSING) + 1
+    filled = max(i for i, kind in enumerate(layout.kinds) if kind is not CellKind.MISSING) + 1
     # With spaces between cells, one that is left out shifts those after it.
     needed = filled if layout.dialect.separator == WHITESPACE else max(columns) + 1
     if len(cells) < needed or any(cells[width:]):
@@ -168,7 +170,7 @@ def _values(cells: Sequence[str], layout: Layout, columns: Sequence[int]) -> lis
     values = []
     for column in columns:
         kind, value = layout.dialect.value(cells[column])
-        if kind not in (layout.kinds[column], Kind.MISSING):
+        if kind not in (layout.kinds[column], CellKind.MISSING):
             raise InputError(f"has {cells[column][:40]!r} in column {column + 1}, which is not a number")
         values.append(value)
     return values

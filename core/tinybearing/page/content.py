@@ -1,20 +1,25 @@
-"""What the page shows of one machine, as plain data."""
+"""What the page shows of one machine, as plain data and as one HTML text that needs nothing else."""
 
+import base64
+import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from importlib.resources import files
+from string import Template
 from typing import Any
 
 import numpy as np
 
 from tinybearing.analysis.evidence import FAULT_PARTS, HARMONICS, envelope_spectra, fault_frequencies_hz
+from tinybearing.analysis.history import History, TrendPoint
+from tinybearing.analysis.reading import Moment, Reading, moment_text, rating_of
 from tinybearing.bearings import describe_orders
 from tinybearing.dsp.logarithm import FRACTION_BITS
 from tinybearing.dsp.s_transform import log_image, plan_image
 from tinybearing.dsp.spectrum import real_spectrum
 from tinybearing.window import Window, WindowFlags
-from tinybearing_host.outputs.history import History, Point
-from tinybearing_host.outputs.reading import Moment, Reading, moment_text, tone_of
 
 _STRIP_SAMPLES = 1024
 _STRIP_SIDE = 128
@@ -40,13 +45,13 @@ def content_of(
     began = headline.began
     return {
         **vars(headline),
-        "tone": tone_of(headline.verdict, labels),
+        "rating": rating_of(headline.verdict, labels),
         "began": None if began is None else {"at": _axis_value(began), "text": moment_text(began)},
         "facts": list({**(_facts(reading) if reading else {}), **facts}.items()),
-        "probabilities": [[label, share, tone_of(label, labels)] for label, share in shares.items()],
+        "probabilities": [[label, share, rating_of(label, labels)] for label, share in shares.items()],
         "trend": _trend(history.trend),
         "changes": [
-            [moment_text(change.at), change.text, change.tone] for change in reversed(history.changes)
+            [moment_text(change.at), change.text, change.rating] for change in reversed(history.changes)
         ],
         "signal": _signal(reading, reading.window) if reading and reading.window else None,
     }
@@ -56,19 +61,18 @@ def _facts(reading: Reading) -> dict[str, str]:
     levels, machine = reading.levels, reading.machine
     facts = {
         "window at": moment_text(reading.at),
-        "level": reading.level_text,
-        "shape": f"crest factor {levels.crest_factor:.1f}, kurtosis {levels.kurtosis:.1f}",
+        "levels": levels.describe(reading.zone),
     }
     if machine.configured:
         facts["machine"] = f"{machine.rpm:g} rpm; {describe_orders(machine.orders)}"
     return facts
 
 
-def _trend(points: list[Point]) -> dict[str, list[Any]]:
+def _trend(points: list[TrendPoint]) -> dict[str, list[Any]]:
     return {
         "at": [_axis_value(point.at) for point in points],
         "verdict": [point.verdict for point in points],
-        "tone": [point.tone for point in points],
+        "rating": [point.rating for point in points],
         "fault": _rounded(point.fault_probability for point in points),
         "velocity": _rounded(point.velocity_rms_mm_s for point in points),
         "acceleration": _rounded(point.acceleration_rms_g for point in points),
@@ -112,3 +116,21 @@ def _axis_value(at: Moment) -> str | float:
 
 def _rounded(values: Iterable[float | None]) -> list[float | None]:
     return [None if value is None or not np.isfinite(value) else float(f"{value:.4g}") for value in values]
+
+
+def document(content: list[dict[str, Any]] | None) -> str:
+    """With no content, the page asks its server for it. Only our own scripts may run in it."""
+    from plotly.offline import get_plotlyjs  # Slow to import, and most diagnoses write no page.
+
+    resources = files(__package__)
+    scripts = {"plotly": get_plotlyjs(), "script": (resources / "page.js").read_text(encoding="utf-8")}
+    hashes = (
+        base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts.values()
+    )
+    return Template((resources / "page.html").read_text(encoding="utf-8")).substitute(
+        scripts,
+        allowed_scripts=" ".join(f"'sha256-{digest}'" for digest in hashes),
+        style=(resources / "page.css").read_text(encoding="utf-8"),
+        # No name can close the element that holds it.
+        content=json.dumps(content).replace("<", "\\u003c"),
+    )

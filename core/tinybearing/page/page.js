@@ -5,10 +5,10 @@ const LINE_COLOUR = "#27496d";
 const FAULT_COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7"];
 
 const byId = (id) => document.getElementById(id);
-const toneColour = (tone) => getComputedStyle(document.body).getPropertyValue(`--${tone}`);
+const ratingColour = (rating) => getComputedStyle(document.body).getPropertyValue(`--${rating}`);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-let stations = [];
+let devices = [];
 let chosen = 0;
 
 // Names come from files and boards. They enter the page only through these two, and so stay text.
@@ -35,29 +35,29 @@ function plot(id, traces, layout) {
 const axis = (text, more = {}) => ({ title: { text, standoff: 6 }, zeroline: false, ...more });
 const legendOnTop = { showlegend: true, legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom" } };
 
-function drawSummary(station) {
-  document.title = `${station.verdict}: ${station.name}`;
-  setText("name", station.name);
-  setText("verdict", station.verdict);
-  byId("verdict").className = station.tone;
-  setText("confidence", station.confidence === null ? null : percent(station.confidence));
-  setText("alarm", station.alarm && `ALARM ${station.alarm}`);
-  setText("evidence", station.evidence);
-  setText("began", station.began && `The fault began at ${station.began.text}`);
-  byId("facts").replaceChildren(...station.facts.flatMap(([name, text]) => [element("dt", name), element("dd", text)]));
+function drawSummary(device) {
+  document.title = `${device.verdict}: ${device.name}`;
+  setText("name", device.name);
+  setText("verdict", device.verdict);
+  byId("verdict").className = device.rating;
+  setText("confidence", device.confidence === null ? null : percent(device.confidence));
+  setText("alarm", device.alarm && `ALARM ${device.alarm}`);
+  setText("evidence", device.evidence);
+  setText("began", device.began && `The fault began at ${device.began.text}`);
+  byId("facts").replaceChildren(...device.facts.flatMap(([name, text]) => [element("dt", name), element("dd", text)]));
   byId("probabilities").replaceChildren(
-    ...station.probabilities.map(([label, share, tone]) => {
+    ...device.probabilities.map(([label, share, rating]) => {
       const entry = element("div", `${label} ${percent(share)}`);
-      entry.appendChild(element("span", "", tone)).style.setProperty("--share", percent(share));
+      entry.appendChild(element("span", "", rating)).style.setProperty("--share", percent(share));
       return entry;
     }),
   );
 }
 
 function drawChanges(changes) {
-  const rows = (changes.length ? changes : [["", "None yet. Only a fault that lasts raises an alarm.", ""]]).map(([at, text, tone]) => {
+  const rows = (changes.length ? changes : [["", "None yet. Only a fault that lasts raises an alarm.", ""]]).map(([at, text, rating]) => {
     const row = element("tr");
-    row.append(element("td", at), element("td", text, tone));
+    row.append(element("td", at), element("td", text, rating));
     return row;
   });
   byId("changes").replaceChildren(...rows);
@@ -94,12 +94,12 @@ function drawTrend({ trend, began }) {
     text: trend.verdict.map(plotText),
     hovertemplate: "%{x}: %{text}<extra></extra>",
     mode: "markers",
-    marker: { color: trend.tone.map(toneColour), size: 6 },
+    marker: { color: trend.rating.map(ratingColour), size: 6 },
     showlegend: false,
   };
   const level = (name, y, yaxis, color) => ({ name, x: trend.at, y, yaxis, mode: "lines+markers", marker: { size: 3 }, line: { color, width: 1.5 } });
   const levels = [level("velocity", trend.velocity, "y2", LINE_COLOUR), level("acceleration", trend.acceleration, "y3", FAULT_COLOURS[0])];
-  const onset = { type: "line", x0: began?.at, x1: began?.at, yref: "paper", y0: 0, y1: 1, line: { color: toneColour("bad"), dash: "dash", width: 1 } };
+  const onset = { type: "line", x0: began?.at, x1: began?.at, yref: "paper", y0: 0, y1: 1, line: { color: ratingColour("bad"), dash: "dash", width: 1 } };
   plot("trend", hasLevel ? [verdicts, ...levels] : [verdicts], {
     margin: { l: 56, r: 56, t: 8, b: 38 },
     xaxis: axis(typeof trend.at[0] === "number" ? "s" : ""),
@@ -111,8 +111,8 @@ function drawTrend({ trend, began }) {
   });
 }
 
-function stationButton(station, index) {
-  const button = element("button", `${station.name}: ${station.verdict}`, station.alarm ? "bad" : station.tone);
+function deviceButton(device, index) {
+  const button = element("button", `${device.name}: ${device.verdict}`, device.alarm ? "bad" : device.rating);
   button.setAttribute("aria-pressed", index === chosen);
   button.onclick = () => {
     chosen = index;
@@ -122,13 +122,13 @@ function stationButton(station, index) {
 }
 
 function draw() {
-  byId("stations").replaceChildren(...(stations.length > 1 ? stations.map(stationButton) : []));
-  const station = stations[chosen];
-  if (!station) return;
-  drawSummary(station);
-  drawChanges(station.changes);
-  drawSignal(station.signal);
-  drawTrend(station);
+  byId("devices").replaceChildren(...(devices.length > 1 ? devices.map(deviceButton) : []));
+  const device = devices[chosen];
+  if (!device) return;
+  drawSummary(device);
+  drawChanges(device.changes);
+  drawSignal(device.signal);
+  drawTrend(device);
 }
 
 async function poll(shown) {
@@ -136,14 +136,14 @@ async function poll(shown) {
   byId("stale").hidden = text !== null;
   setTimeout(poll, POLL_MS, text ?? shown);
   if (text !== null && text !== shown) {
-    stations = JSON.parse(text);
+    devices = JSON.parse(text);
     draw();
   }
 }
 
 const saved = JSON.parse(byId("content").textContent);
 if (saved) {
-  stations = saved;
+  devices = saved;
   draw();
 } else {
   poll(null);

@@ -1,4 +1,4 @@
-"""The options that say where `host-monitor`'s results go."""
+"""The outputs that a user asks for, opened together. Each is imported only if it is asked for."""
 
 import sys
 import time
@@ -8,9 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
-from tinybearing_cli.options import json_option, option_group
 from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,45 +28,13 @@ class Outputs:
 
     def __post_init__(self) -> None:
         if self.label and not self.record:
-            raise InputError("--label is for --record")
+            raise InputError("`label` is for `record`")
         if self.mqtt_ca and not self.mqtt:
-            raise InputError("--mqtt-ca is for --mqtt")
+            raise InputError("`mqtt_ca` is for `mqtt`")
 
     @property
     def serves(self) -> bool:
         return self.web or self.web_port is not None
-
-
-_PATH = click.Path(path_type=Path)
-
-output_options = option_group(
-    "outputs",
-    Outputs,
-    {
-        "as_json": json_option,
-        "web": click.option("--web", is_flag=True, help="Serve live plots to a browser on this computer."),
-        "web_port": click.option(
-            "--web-port",
-            type=click.IntRange(0, 65535),
-            metavar="N",
-            help="The page's port; else any free one.",
-        ),
-        "log": click.option("--log", type=_PATH, metavar="FILE", help="Append results, as .csv or .jsonl."),
-        "record": click.option(
-            "--record", type=_PATH, metavar="FOLDER", help="Save the samples as WAV files, with a manifest."
-        ),
-        "label": click.option("--label", metavar="NAME", help="What is being recorded, such as healthy."),
-        "mqtt": click.option(
-            "--mqtt",
-            metavar="URL",
-            help="Publish to mqtt[s]://[USER@]HOST[:PORT][/PREFIX]. "
-            "The password comes from TINYBEARING_MQTT_PASSWORD.",
-        ),
-        "mqtt_ca": click.option(
-            "--mqtt-ca", type=_PATH, metavar="FILE", help="The broker's own CA certificate."
-        ),
-    },
-)
 
 
 @contextmanager
@@ -84,11 +49,11 @@ def open_outputs(outputs: Outputs, keep_page: bool = False) -> Iterator[Callable
     with ExitStack() as page_stack:
         pages: list[Output] = []
         if outputs.serves:
-            from tinybearing_host.outputs.page.server import web_view
+            from tinybearing_host.outputs.web import web_view
 
             pages.append(page_stack.enter_context(web_view(outputs.web_port or 0)))
         with ExitStack() as stack:
-            opened = [*_open_keeping(outputs, stack), *pages, _open_screen(outputs, stack)]
+            opened = [*_open_storage(outputs, stack), *pages, _open_screen(outputs, stack)]
 
             def handle(event: "Event") -> None:
                 device = devices.setdefault(event.device, DeviceState(event.device))
@@ -98,14 +63,14 @@ def open_outputs(outputs: Outputs, keep_page: bool = False) -> Iterator[Callable
 
             yield handle
         if pages and keep_page:
-            click.echo("The page stays up until Ctrl-C.", err=True)
+            print("The page stays up until Ctrl-C.", file=sys.stderr, flush=True)
             with suppress(KeyboardInterrupt):
                 while True:
                     time.sleep(3600)
 
 
-def _open_keeping(outputs: Outputs, stack: ExitStack) -> Iterator["Output"]:
-    """These come before the screen, so that whatever was shown has been kept."""
+def _open_storage(outputs: Outputs, stack: ExitStack) -> Iterator["Output"]:
+    """These come before the screen, so that whatever was shown has been stored."""
     from tinybearing_host.outputs.log import log_file
 
     if outputs.log:
@@ -115,8 +80,7 @@ def _open_keeping(outputs: Outputs, stack: ExitStack) -> Iterator["Output"]:
 
         yield stack.enter_context(recording_folder(outputs.record, outputs.label or ""))
     if outputs.mqtt:
-        from tinybearing_host.outputs.broker import broker_at
-        from tinybearing_host.outputs.mqtt import mqtt_publisher
+        from tinybearing_host.outputs.mqtt import broker_at, mqtt_publisher
 
         yield stack.enter_context(mqtt_publisher(broker_at(outputs.mqtt, outputs.mqtt_ca)))
 

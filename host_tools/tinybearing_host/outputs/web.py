@@ -1,4 +1,4 @@
-"""`--web`: the page, kept up to date, on this computer only."""
+"""The page, kept up to date, on this computer only."""
 
 import json
 import sys
@@ -10,11 +10,10 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from tinybearing.page.content import Headline, content_of, document
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.monitor.events import Event
 from tinybearing_host.outputs.device_state import DeviceState
-from tinybearing_host.outputs.page.content import Headline, content_of
-from tinybearing_host.outputs.page.document import document
 
 LOOPBACK = "127.0.0.1"
 
@@ -51,7 +50,7 @@ def web_view(port: int = 0) -> Iterator[WebView]:
     try:
         server = ThreadingHTTPServer((LOOPBACK, port), _handler(routes))
     except OSError as error:
-        raise InputError(f"cannot serve on port {port}: {error.strerror}. Try another --web-port") from error
+        raise InputError(f"cannot serve on port {port}: {error.strerror}. Try another `web_port`") from error
     view.url = f"http://{LOOPBACK}:{server.server_port}/"
     print(f"The page is at {view.url}", file=sys.stderr, flush=True)
     with server:

@@ -12,6 +12,7 @@ from tinybearing.recordings import Recording, windows
 from tinybearing.views.view import View
 from tinybearing.window import SAMPLE_RATE_HZ
 
+# Round figures: a band above the shaft's tones, 3% of slip, and lines 12 dB over the floor.
 ANALYSED_S = 5
 RESONANCE_BAND_HZ = (2000, 4800)
 FLOOR_BINS = 101

@@ -45,7 +45,7 @@ class Reading:
         return f"{self.levels.velocity_rms_mm_s:.3g} mm/s{zone}, {self.levels.acceleration_rms_g:.3g} g rms"
 
 
-def tone_of(verdict: str, labels: Sequence[str]) -> str:
+def rating_of(verdict: str, labels: Sequence[str]) -> str:
     """How a verdict is coloured: `good`, `bad` or `unsure`."""
     return "good" if verdict == HEALTHY else "bad" if is_fault(verdict, labels) else "unsure"
 

@@ -31,12 +31,12 @@ def command(model_name: str, optimize: str, as_json: bool) -> None:
     from rich.console import Console
 
     from tinybearing.model import read_model_file
-    from tinybearing_export.bench.report import bench, rendered
+    from tinybearing_export.bench.summary import bench, rendered
 
-    report = bench(read_model_file(model_name), optimize)
+    summary = bench(read_model_file(model_name), optimize)
     if as_json:
-        click.echo(json.dumps(report))
+        click.echo(json.dumps(summary))
     else:
-        Console(width=_TABLE_WIDTH).print(rendered(report))
-    if not report["bit_exact"]:
-        raise JobError("; ".join(report["mismatches"]))
+        Console(width=_TABLE_WIDTH).print(rendered(summary))
+    if not summary["bit_exact"]:
+        raise JobError("; ".join(summary["mismatches"]))

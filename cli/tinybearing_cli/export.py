@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tinybearing_cli.options import engine_option, json_option, model_argument
+from tinybearing_compiler.backends import DEFAULT_OPTIMIZATION, OPTIMIZATIONS
 
 EXAMPLES = """\b
 Examples:
@@ -15,8 +16,8 @@ Examples:
 
 optimize_option = click.option(
     "--optimize",
-    type=click.Choice(["speed", "size"]),
-    default="speed",
+    type=click.Choice(OPTIMIZATIONS),
+    default=DEFAULT_OPTIMIZATION,
     show_default=True,
     help="Whether the tuned kernels may spend flash to save cycles.",
 )
@@ -41,8 +42,8 @@ def command(model_name: str, engine: str, optimize: str, out: Path, as_json: boo
     """
     import json
 
+    from tinybearing_export.export_report import report_lines
     from tinybearing_export.exporting import export
-    from tinybearing_export.report import report_lines
 
     report = export(model_name, engine, out, optimize)
     click.echo(json.dumps(report) if as_json else "\n".join([*report_lines(report), f"written to {out}"]))

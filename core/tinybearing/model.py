@@ -10,16 +10,20 @@ from tinybearing.views import VIEWS
 from tinybearing.views.view import INPUT_SCALE, View
 from tinybearing_compiler.errors import InputError
 from tinybearing_compiler.graph import Graph
-from tinybearing_compiler.graph.limits import MAX_MODEL_BYTES
+from tinybearing_compiler.importers import NetworkFile, naming_file, parse_network, read_network
 
 SHIPPED_DIR = Path(__file__).parent / "shipped"
 DEFAULT_MODEL = "default"
+# A model's hash is this many hexadecimal digits of the SHA-256 of its .tflite file.
 HASH_DIGITS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A graph that reads one view's features and gives a logit for each label."""
+    """A graph that reads one view's features and gives a logit for each label.
+
+    `source_tflite` is the .tflite file that it was read from, if it was, so that its hash stays that file's.
+    """
 
     info: ModelInfo
     graph: Graph
@@ -33,7 +37,7 @@ class Model:
                 f"{info.sample_rate_hz} Hz, but this release computes version {view.version} at "
                 f"{view.sample_rate_hz} Hz: train it again"
             )
-        if _long_axes(features.shape) != _long_axes(view.shape) or features.quantization != (INPUT_SCALE, 0):
+        if _squeezed(features.shape) != _squeezed(view.shape) or features.quantization != (INPUT_SCALE, 0):
             raise InputError(
                 f"the model's input is {features.shape} with scale and zero point {features.quantization}, "
                 f"but the {view.name} view gives {view.shape} with {(INPUT_SCALE, 0)}"
@@ -50,7 +54,7 @@ class Model:
     @cached_property
     def tflite(self) -> bytes:
         """The model as a .tflite file, metadata included: what a board holds and hands over."""
-        from tinybearing_compiler.graph.tflite_writer import write_tflite
+        from tinybearing_compiler.tflite_writer import write_tflite
 
         return self.source_tflite or write_tflite(self.graph, {METADATA_KEY: self.info.to_json().encode()})
 
@@ -60,16 +64,15 @@ class Model:
 
 
 @dataclass(frozen=True, eq=False)
-class ModelFile:
+class ModelFile(NetworkFile):
     """Any int8 network on disk. `model` is None for one made elsewhere, which has none of our metadata."""
 
-    content: bytes
-    graph: Graph
     model: Model | None
 
-    @property
-    def is_tflite(self) -> bool:
-        return _is_tflite(self.content)
+    @classmethod
+    def of(cls, model: Model) -> "ModelFile":
+        """The model as its own .tflite file."""
+        return cls(model.tflite, model.graph, model.info.to_json(), model)
 
 
 def shipped_models() -> list[str]:
@@ -87,33 +90,13 @@ def model_path(name_or_path: str | Path) -> Path:
 
 def read_model_file(name_or_path: str | Path) -> ModelFile:
     path = model_path(name_or_path)
-    try:
-        with path.open("rb") as file:
-            return parse_model_file(file.read(min(path.stat().st_size, MAX_MODEL_BYTES + 1)))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    network = read_network(path, METADATA_KEY)
+    with naming_file(path):
+        return _with_model(network)
 
 
 def parse_model_file(content: bytes) -> ModelFile:
-    """Reads quantised ONNX or .tflite, told apart by content. Each reader is slow to import."""
-    if len(content) > MAX_MODEL_BYTES:
-        raise InputError(f"a model file may hold up to {MAX_MODEL_BYTES // 2**20} MiB")
-    metadata: str | bytes | None
-    if _is_tflite(content):
-        from tinybearing_compiler.graph.tflite_reader import read_tflite
-
-        graph, metadata = read_tflite(content, METADATA_KEY)
-    else:
-        from tinybearing_compiler.graph.onnx_reader import read_onnx
-
-        lowered = read_onnx(content, METADATA_KEY)
-        graph, metadata = lowered.graph, lowered.metadata
-    if metadata is None:
-        return ModelFile(content, graph, None)
-    info = ModelInfo.from_json(metadata)
-    return ModelFile(content, graph, Model(info, graph, content if _is_tflite(content) else None))
+    return _with_model(parse_network(content, METADATA_KEY))
 
 
 def load_model(name_or_path: str | Path = DEFAULT_MODEL) -> Model:
@@ -130,9 +113,14 @@ def _deployable(file: ModelFile, name: str) -> Model:
     return file.model
 
 
-def _is_tflite(content: bytes) -> bool:
-    return content[4:8] == b"TFL3"
+def _with_model(file: NetworkFile) -> ModelFile:
+    model = None
+    if file.metadata is not None:
+        model = Model(
+            ModelInfo.from_json(file.metadata), file.graph, file.content if file.is_tflite else None
+        )
+    return ModelFile(file.content, file.graph, file.metadata, model)
 
 
-def _long_axes(shape: tuple[int, ...]) -> list[int]:
+def _squeezed(shape: tuple[int, ...]) -> list[int]:
     return [size for size in shape if size > 1]

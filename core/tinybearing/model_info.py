@@ -9,7 +9,9 @@ from tinybearing_compiler.errors import InputError
 
 METADATA_KEY = "tinybearing"
 FORMAT_VERSION = 1
+# Bounds what a corrupt file can make us parse. A chosen round figure.
 MAX_METADATA_BYTES = 2**18
+# These size the firmware's arrays and messages. Both are chosen figures.
 MAX_LABELS = 16
 MAX_LABEL_BYTES = 63
 

@@ -1,96 +1,52 @@
 """Builds one export in an empty folder."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
-from tinybearing.model import Model, ModelFile
-from tinybearing_compiler import tflite_micro
-from tinybearing_compiler.backends import network_sources
-from tinybearing_compiler.backends.compiled import CompiledNetwork, NetworkRun
-from tinybearing_compiler.backends.fit import check_ram
-from tinybearing_compiler.errors import JobError
-from tinybearing_compiler.graph import Graph
-from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing.model import ModelFile
+from tinybearing_compiler import compile_network, tflite_micro
+from tinybearing_compiler.tflite_writer import write_tflite
+from tinybearing_export.export_report import FORMAT_VERSION, REPORT_FILE
 from tinybearing_export.firmware_build import write_firmware
 from tinybearing_export.library import write_library
 from tinybearing_export.memory_budget import network_target
-from tinybearing_export.report import FORMAT_VERSION, REPORT_FILE, Report, described
 
 
 def build_export(file: ModelFile, engine: str, optimize: str, folder: Path) -> None:
     graph, model = file.graph, file.model
-    room = network_target(model)
-    network = network_sources(graph, engine, optimize, room.flash_bytes)
-    check_ram(network, room.ram_bytes)
-    compiled = CompiledNetwork(network)
-    compiled.check_flash(room.flash_bytes)
-    agreement = None if file.is_tflite else _write_onnx(file.content, folder)
-    run = _verified_run(graph, compiled)
+    target = network_target(model)
+    network = compile_network(file, folder, target, engine=engine, optimize=optimize)
 
+    if not file.is_tflite:
+        (folder / "model.onnx").write_bytes(file.content)
     tflite = model.tflite if model else write_tflite(graph, {})
     (folder / "model.tflite").write_bytes(tflite)
-    _write(folder, {**tflite_micro.files(graph, tflite), **network.files})
+    for name, text in tflite_micro.files(graph, tflite).items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+    firmware = None
+    if model:
+        firmware = write_firmware(model, network.cost.flash_bytes, folder)
+        write_library(folder)
+
     report = {
         "format_version": FORMAT_VERSION,
         "model": model and {"hash": model.hash, "view": model.info.view, "labels": model.info.labels},
         "engine": engine,
         "optimize": optimize,
-        "input": described(graph.input),
-        "output": described(graph.output),
-        "macs": graph.macs,
-        "network": asdict(run.cost) | {"arena_bytes": network.arena_bytes},
-        "firmware": model and _write_firmware(model, compiled, folder),
+        "target": asdict(target),
+        "input": asdict(network.input),
+        "output": asdict(network.output),
+        "macs": network.macs,
+        "network": asdict(network.cost) | {"arena_bytes": network.arena_bytes},
+        "firmware": firmware,
         "tflite": {
             "bytes": len(tflite),
             "operators": tflite_micro.operators(graph),
             "arena_bytes": tflite_micro.arena_bytes(graph),
         },
-        "onnx_runtime": agreement,
-        "layers": _layer_reports(run),
+        "onnx_runtime": network.onnx_runtime and asdict(network.onnx_runtime),
+        "layers": [asdict(layer) for layer in network.layers],
     }
-    _write(folder, {REPORT_FILE: json.dumps(report, indent=2) + "\n"})
-
-
-def _write_onnx(content: bytes, folder: Path) -> Report:
-    from tinybearing_compiler.onnx_check import check_against_onnx_runtime
-
-    (folder / "model.onnx").write_bytes(content)
-    return asdict(check_against_onnx_runtime(content))
-
-
-def _verified_run(graph: Graph, compiled: CompiledNetwork) -> NetworkRun:
-    values = np.random.default_rng(0).integers(-128, 128, graph.input.shape, np.int8)
-    if wrong := compiled.first_wrong_step(values):
-        raise JobError(
-            f"the {compiled.network.engine} engine's layer {wrong.layers[0].name!r} differs from the "
-            "reference, so nothing was written: try the other --engine"
-        )
-    return compiled.measure(values)
-
-
-def _write_firmware(model: Model, compiled: CompiledNetwork, folder: Path) -> Report:
-    firmware = write_firmware(model, compiled.flash_bytes, folder)
-    write_library(folder)
-    return firmware
-
-
-def _layer_reports(run: NetworkRun) -> list[Report]:
-    return [
-        {
-            "name": step.work.layers[0].name,
-            "operators": [layer.kind for layer in step.work.layers],
-            "cycles": step.timing.cycles,
-            "flash_bytes": step.flash_bytes,
-            "ram_bytes": step.ram_bytes,
-        }
-        for step in run.steps
-    ]
-
-
-def _write(folder: Path, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
-        (folder / name).write_text(text, encoding="utf-8")
+    (folder / REPORT_FILE).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

@@ -9,25 +9,39 @@ from pathlib import Path
 from filelock import FileLock
 
 import tinybearing
-from tinybearing.model import Model, ModelFile, read_model_file
+import tinybearing_compiler
+from tinybearing.model import DEFAULT_MODEL, Model, ModelFile, read_model_file
 from tinybearing.toolchain import firmware_dir
 from tinybearing_compiler import toolchain
+from tinybearing_compiler.backends import DEFAULT_ENGINE, DEFAULT_OPTIMIZATION, backend_for
+from tinybearing_export.export_report import REPORT_FILE, ExportReport
 from tinybearing_export.publishing import publish
-from tinybearing_export.report import REPORT_FILE, Report
 
+# How many exports the cache keeps, the most recently used. A chosen round figure.
 KEPT_EXPORTS = 64
 
 
-def export(model: str | Path | Model, engine: str, out: Path, optimize: str = "speed") -> Report:
-    """`out` changes only once the whole export has been built."""
+def export(
+    model: str | Path | Model = DEFAULT_MODEL,
+    engine: str = DEFAULT_ENGINE,
+    out: str | Path = "build/export",
+    optimize: str = DEFAULT_OPTIMIZATION,
+) -> ExportReport:
+    """Writes the model's .tflite file, sources, library and firmware into `out`, and gives its report.
+
+    `model` is a shipped model's name, a path to any int8 .tflite or quantised ONNX file, or a Model.
+    `out` changes only once the whole export has been built.
+    """
     finished = cached_export(model, engine, optimize)
-    publish(finished, out)
+    publish(finished, Path(out))
     return json.loads((finished / REPORT_FILE).read_bytes())
 
 
-def cached_export(model: str | Path | Model, engine: str = "tuned", optimize: str = "speed") -> Path:
+def cached_export(
+    model: str | Path | Model, engine: str = DEFAULT_ENGINE, optimize: str = DEFAULT_OPTIMIZATION
+) -> Path:
     """A finished export in the user's cache, to be read and never changed."""
-    file = ModelFile(model.tflite, model.graph, model) if isinstance(model, Model) else read_model_file(model)
+    file = ModelFile.of(model) if isinstance(model, Model) else read_model_file(model)
     exports = toolchain.cache_dir() / "exports"
     exports.mkdir(exist_ok=True)
     folder = exports / _content_key(file.content, engine, optimize)
@@ -50,16 +64,13 @@ def cached_export(model: str | Path | Model, engine: str = "tuned", optimize: st
 
 def _content_key(content: bytes, engine: str, optimize: str) -> str:
     """Covers all that goes into an export: the model, the options, our own sources and the toolchain."""
-    compiler = toolchain.arm_gcc().resolve()
+    backend, arm_gcc = backend_for(engine), toolchain.arm_gcc().resolve()
     digest = hashlib.sha256(content)
-    digest.update(repr((engine, optimize, compiler, compiler.stat().st_mtime_ns)).encode())
-    trees = [
-        (Path(tinybearing.__file__).parent, "*.py"),
-        (Path(__file__).parent, "*.py"),
-        (firmware_dir(), "*"),
-    ]
-    if engine == "cmsis-nn":
-        trees += [(toolchain.cmsis_nn_dir() / part, "*.[ch]") for part in ("Include", "Source")]
+    digest.update(repr((engine, optimize, arm_gcc, arm_gcc.stat().st_mtime_ns)).encode())
+    packages = (tinybearing_compiler.__file__, tinybearing.__file__, __file__)
+    trees = [(Path(package).parent, "*.py") for package in packages]
+    trees += [(firmware_dir(), "*"), *((folder, "*.h") for folder in backend.include_dirs)]
+    trees += [(source.parent, source.name) for source in backend.sources]
     for root, pattern in trees:
         for path in sorted(filter(Path.is_file, root.rglob(pattern))):
             digest.update(f"\0{path.relative_to(root)}\0".encode() + path.read_bytes())

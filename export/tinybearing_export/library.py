@@ -4,8 +4,6 @@ import shutil
 from pathlib import Path
 
 from tinybearing.toolchain import firmware_dir
-from tinybearing_compiler import toolchain
-from tinybearing_compiler.backends import cmsis_nn
 
 LIBRARY_DIR = "library"
 
@@ -15,6 +13,7 @@ _APPLICATION_SOURCES = ("tb_protocol", "tb_sensor_filters", "tb_font")
 
 
 def core_sources() -> list[Path]:
+    """The files of the portable core that go into the library."""
     core = firmware_dir() / "core"
     return sorted(p for p in core.rglob("*.[chS]") if p.relative_to(core).parts[0] not in _APPLICATION_PARTS)
 
@@ -30,20 +29,15 @@ def write_library(export_dir: Path) -> None:
     origins = {
         **{path.relative_to(firmware / LIBRARY_DIR): path for path in template},
         **{"src" / path.relative_to(firmware / "core"): path for path in core_sources()},
-        **{Path("src", p.name): p for p in export_dir.glob("tb_*.[chS]") if is_library_source(p.name)},
+        **{Path("src", p.name): p for p in export_dir.glob("tb_*") if is_library_source(p.name)},
         Path("example", "arm-gcc.cmake"): firmware / "arm-gcc.cmake",
     }
     for relative, origin in origins.items():
         (library / relative).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(origin, library / relative)
 
-    own = [path for path in origins if path.parts[0] == "src" and path.suffix != ".h"]
-    lists = _cmake_list("TINYBEARING_SOURCES", own)
-    if "arm_nnfunctions.h" in (export_dir / "tb_network.c").read_text(encoding="utf-8"):
-        arms = [path.relative_to(toolchain.cmsis_nn_dir()) for path in cmsis_nn.library_sources()]
-        lists += _cmake_list("TINYBEARING_CMSIS_NN_SOURCES", arms)
-    (library / "sources.cmake").write_text(lists, encoding="utf-8")
-
-
-def _cmake_list(name: str, paths: list[Path]) -> str:
-    return "\n    ".join([f"set({name}", *sorted(path.as_posix() for path in paths)]) + ")\n"
+    sources = [path for path in origins if path.parts[0] == "src" and path.suffix in (".c", ".S")]
+    listed = sorted(path.as_posix() for path in sources)
+    (library / "sources.cmake").write_text(
+        "\n    ".join(["set(TINYBEARING_SOURCES", *listed]) + ")\n", "utf-8"
+    )

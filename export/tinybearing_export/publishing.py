@@ -14,38 +14,41 @@ from filelock import FileLock
 
 from tinybearing_compiler.errors import InputError
 
-# Lists the files that an export wrote, which are the only ones that the next may replace or remove.
+# Holds the staged files, and the list of those that the last export wrote. The next may replace no others.
 BOOKKEEPING_FOLDER = ".tinybearing"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
-Listing = set[tuple[str, str]]  # a file's name in the export, and the digest of its content
+# Each file's name in the export, and the digest of its content.
+Listing = set[tuple[str, str]]
 
 
 def publish(finished: Path, out: Path) -> None:
-    """Copies everything aside first. Only renames change `out`, and a failure undoes them."""
+    """Stages a copy of everything first. Only renames change `out`, and a failure undoes them."""
     paths = filter(Path.is_file, finished.rglob("*"))
     new = {(path.relative_to(finished).as_posix(), _digest(path)) for path in paths}
-    books = out / BOOKKEEPING_FOLDER
+    bookkeeping = out / BOOKKEEPING_FOLDER
     try:
-        books.mkdir(parents=True, exist_ok=True)
-        with FileLock(books / "lock"):
-            earlier = _listed(books, out)
-            ours = {name for name, _ in earlier}
-            new = {entry for entry in new if entry[0] in ours or not _already_there(out, *entry)}
-            _clear(books)
+        bookkeeping.mkdir(parents=True, exist_ok=True)
+        with FileLock(bookkeeping / "lock"):
+            earlier = _read_listing(bookkeeping, out)
+            exported = {name for name, _ in earlier}
+            new = {entry for entry in new if entry[0] in exported or not _user_has_same_file(out, *entry)}
+            _clear_staging(bookkeeping)
             try:
-                shutil.copytree(finished, books / "new", copy_function=shutil.copyfile)
+                shutil.copytree(finished, bookkeeping / "new", copy_function=shutil.copyfile)
                 moves = [
-                    _way_out(books, out, name, earlier) for name in sorted(ours) if (out / name).is_file()
+                    _retirement(bookkeeping, out, name, earlier)
+                    for name in sorted(exported)
+                    if (out / name).is_file()
                 ]
-                moves += [(books / "new" / name, out / name) for name, _ in sorted(new)]
+                moves += [(bookkeeping / "new" / name, out / name) for name, _ in sorted(new)]
                 with _uninterrupted():
-                    _write_list(books, earlier | new)
+                    _write_listing(bookkeeping, earlier | new)
                     _move_all_or_none(moves)
-                    _write_list(books, new)
-                    _remove_empty_folders(out, ours)
+                    _write_listing(bookkeeping, new)
+                    _remove_empty_folders(out, exported)
             finally:
-                _clear(books)
+                _clear_staging(bookkeeping)
     except OSError as error:
         raise InputError(f"cannot write the export to {out}: {error.strerror or error}") from error
 
@@ -55,40 +58,41 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _listed(books: Path, out: Path) -> Listing:
+def _read_listing(bookkeeping: Path, out: Path) -> Listing:
+    """Leaves out any name outside `out`, so that a damaged list cannot have other files removed."""
     try:
-        entries = {(name, digest) for name, digest in json.loads((books / "files.json").read_bytes())}
+        entries = {(name, digest) for name, digest in json.loads((bookkeeping / "files.json").read_bytes())}
         return {entry for entry in entries if (out / entry[0]).parent.resolve().is_relative_to(out.resolve())}
     except (FileNotFoundError, TypeError, ValueError):
         return set()
 
 
-def _write_list(books: Path, listing: Listing) -> None:
-    (books / "files.new").write_text(json.dumps(sorted(listing)))
-    (books / "files.new").replace(books / "files.json")
+def _write_listing(bookkeeping: Path, listing: Listing) -> None:
+    (bookkeeping / "files.new").write_text(json.dumps(sorted(listing)))
+    (bookkeeping / "files.new").replace(bookkeeping / "files.json")
 
 
-def _already_there(out: Path, name: str, digest: str) -> bool:
-    """An equal file of the user's, such as the model being exported, stays theirs."""
+def _user_has_same_file(out: Path, name: str, digest: str) -> bool:
+    """An equal file of the user's, such as the model being exported, stays theirs. Any other is refused."""
     exists = (out / name).exists()
     if exists and _digest(out / name) != digest:
-        raise InputError(f"{out / name} is not from an earlier export: move it, or choose another --out")
+        raise InputError(f"{out / name} is not from an earlier export: move it, or choose another `out`")
     return exists
 
 
-def _way_out(books: Path, out: Path, name: str, earlier: Listing) -> tuple[Path, Path]:
-    """Where a file of the last export goes: away, unless the user has changed it since."""
+def _retirement(bookkeeping: Path, out: Path, name: str, earlier: Listing) -> tuple[Path, Path]:
+    """The rename that removes a file of the last export, or keeps it as another if the user changed it."""
     digest = _digest(out / name)
     if (name, digest) in earlier:
-        return out / name, books / "old" / name
+        return out / name, bookkeeping / "old" / name
     kept = out / f"{name}.{digest}.kept"
     logging.getLogger(__name__).warning("%s was changed after the last export: keeping it as %s", name, kept)
     return out / name, kept
 
 
-def _clear(books: Path) -> None:
+def _clear_staging(bookkeeping: Path) -> None:
     for name in ("new", "old"):
-        shutil.rmtree(books / name, ignore_errors=True)
+        shutil.rmtree(bookkeeping / name, ignore_errors=True)
 
 
 def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:

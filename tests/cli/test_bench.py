@@ -4,15 +4,14 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from tests.export.built_graphs import Builder
-from tests.export.oracle import tflite_micro_outputs
+from tests.compiler.built_graphs import Builder
+from tests.compiler.oracle import tflite_micro_outputs
 from tests.export.random_models import random_model
 from tinybearing_cli.bench import command
 from tinybearing_compiler.errors import JobError
 from tinybearing_compiler.graph import reference
-from tinybearing_compiler.graph.tflite_writer import write_tflite
-from tinybearing_export.bench.figures import rewrite_table
-from tinybearing_export.bench.interpreter_arena import least_arena_bytes
+from tinybearing_compiler.tflite_writer import write_tflite
+from tinybearing_export.bench.figures import least_arena_bytes, rewrite_table
 
 COST_KEYS = {"cycles", "instructions", "flash_bytes", "ram_bytes"}
 
@@ -39,7 +38,7 @@ def test_a_plain_tflite_gets_both_engines_and_no_front_end(plain_tflite):
         assert 0 < total["cycles"] - sum(layer[engine]["cycles"] for layer in report["layers"]) < 30
 
 
-def test_the_table_has_a_row_for_each_step(plain_tflite):
+def test_the_table_has_a_row_for_each_group_of_layers(plain_tflite):
     text = bench(plain_tflite).stdout
     for row in ("Conv+HardSwish 8x8x3 to 8x8x8", "Depthwise 8x8x8", "FullyConnected", "bit-exact: yes"):
         assert row in text

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.export.onnx_models import NETWORKS, float_model, quantized
-from tests.export.oracle import probing_inputs, tflite_micro_outputs
-from tests.export.random_layers import networks
+from tests.compiler.onnx_models import NETWORKS, float_model, quantized
+from tests.compiler.oracle import probing_inputs, tflite_micro_outputs
+from tests.compiler.random_layers import networks
 from tests.export.random_models import random_model
 from tinybearing.model import (
     METADATA_KEY,
@@ -25,7 +25,7 @@ from tinybearing.model import (
 from tinybearing_compiler.errors import InputError
 from tinybearing_compiler.graph import reference
 from tinybearing_compiler.graph.limits import MAX_MODEL_BYTES
-from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_compiler.tflite_writer import write_tflite
 
 SAMPLES = [Path(__file__).parent / "samples" / f"model-format-1.{suffix}" for suffix in ("onnx", "tflite")]
 ODD_INTEGERS = st.integers(-3, 9) | st.sampled_from([255, 2**15, 2**20, 2**31 - 1, -(2**31), 2**62])

@@ -7,16 +7,10 @@ import numpy as np
 from tinybearing.model import Model, ModelInfo
 from tinybearing.views import VIEWS
 from tinybearing.views.view import INPUT_SCALE
-from tinybearing_compiler.graph import (
-    Activation,
-    Conv,
-    Depthwise,
-    FullyConnected,
-    Graph,
-    Sliding,
-    Tensor,
-    reference,
-)
+from tinybearing_compiler.graph import Graph, Tensor, reference
+from tinybearing_compiler.graph.layer import Activation
+from tinybearing_compiler.operators import Conv, Depthwise, FullyConnected
+from tinybearing_compiler.operators.sliding_window import SlidingWindow
 
 LABELS = ("healthy", "inner", "outer", "ball")
 LOGIT_SCALE = 1 / 16
@@ -57,8 +51,8 @@ def random_network(shape, outputs, seed=0):
         (Conv, "stem", (8, 3, 3, shape[2])),
         (Depthwise, "depthwise", (1, 3, 3, 8)),
     ):
-        sliding = Sliding((3, 3), (3, 3)).same(image.shape)
-        output = Tensor(name, (1, *sliding.output_size(image.shape), 8), 1 / 32, -128)
-        image = add(kind, output, weight_shape, sliding=sliding, activation=Activation.RELU)
+        window = SlidingWindow((3, 3), (3, 3)).same(image.shape)
+        output = Tensor(name, (1, *window.output_size(image.shape), 8), 1 / 32, -128)
+        image = add(kind, output, weight_shape, window=window, activation=Activation.RELU)
     logits = add(FullyConnected, Tensor("logits", (1, outputs), LOGIT_SCALE, 3), (outputs, image.size))
     return Graph(features, tuple(layers), logits)

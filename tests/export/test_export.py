@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,13 +11,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.export.oracle import probing_inputs, tflite_micro_outputs
+import tinybearing_compiler
+from tests.compiler.built_graphs import saved
+from tests.compiler.oracle import probing_inputs, tflite_micro_outputs
 from tests.export.random_models import random_model, random_network
 from tinybearing.model import load_model
-from tinybearing_compiler.backends import CHIP_FLASH_BYTES, ENGINES
+from tinybearing_compiler.backends import ENGINES
 from tinybearing_compiler.errors import InputError, JobError
-from tinybearing_compiler.graph import Conv, FullyConnected, Graph, Mean, Sliding, Tensor, reference
-from tinybearing_compiler.graph.tflite_writer import write_tflite
+from tinybearing_compiler.graph import Graph, Tensor, reference
+from tinybearing_compiler.operators import Conv, FullyConnected, Mean
+from tinybearing_compiler.operators.sliding_window import SlidingWindow
 from tinybearing_export import building, exporting
 from tinybearing_export.exporting import cached_export, export
 from tinybearing_export.memory_budget import network_target
@@ -27,6 +31,7 @@ NETWORK_FILES = {
     "model_data.cc",
     "model_data.h",
     "tb_network.c",
+    "tb_network.cmake",
     "tb_network.h",
     "report.json",
 }
@@ -41,11 +46,6 @@ def command(*arguments):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def saved(graph, path):
-    path.write_bytes(write_tflite(graph, {}))
-    return path
 
 
 def weighted(kind, source, name, shape, weight_shape, **fields):
@@ -94,16 +94,19 @@ def test_too_many_weights_are_refused_with_the_layer_and_the_bytes_over(tmp_path
     layer = weighted(FullyConnected, Tensor("in", (1, 2048), 1, 0), "enormous", (1, 1024), (1024, 2048))
     path = saved(Graph(layer.input, (layer,), layer.output), tmp_path / "big.tflite")
     with pytest.raises(
-        InputError, match=f"flash.* {layer.constant_bytes - CHIP_FLASH_BYTES:,} more.*'enormous'"
+        InputError,
+        match=f"flash.* {layer.constant_bytes - network_target(None).flash_bytes:,} more.*'enormous'",
     ):
-        export(path, "tuned", tmp_path / "out")
+        export(path, out=tmp_path / "out")
 
 
 @pytest.mark.parametrize("channels", [30, 40], ids=["beside-the-firmware", "at-all"])
 def test_too_large_an_arena_is_refused_with_the_layer_and_the_bytes_over(channels, tmp_path):
     model = random_model("image")
     source = model.graph.input
-    wide = weighted(Conv, source, "wide", (1, 64, 64, channels), (channels, 1, 1, 1), sliding=Sliding((1, 1)))
+    wide = weighted(
+        Conv, source, "wide", (1, 64, 64, channels), (channels, 1, 1, 1), window=SlidingWindow((1, 1))
+    )
     mean = Mean(inputs=(wide.output,), output=Tensor("mean", (1, channels), 1, 0), axes=(1, 2))
     last = weighted(FullyConnected, mean.output, "logits", (1, 4), (4, channels))
     over = source.size + wide.output.size - network_target(model).ram_bytes
@@ -114,11 +117,11 @@ def test_too_large_an_arena_is_refused_with_the_layer_and_the_bytes_over(channel
 
 
 def test_an_engine_that_differs_from_the_reference_leaves_the_last_export_whole(tmp_path, monkeypatch):
-    export(saved(random_network((6, 6, 1), 3), tmp_path / "good.tflite"), "tuned", tmp_path / "out")
+    export(saved(random_network((6, 6, 1), 3), tmp_path / "good.tflite"), out=tmp_path / "out")
     before = contents(tmp_path / "out")
     monkeypatch.setattr(FullyConnected, "run", lambda self, values: np.full(self.output.shape, 77, np.int8))
     with pytest.raises(JobError, match="layer 'logits' differs from the reference"):
-        export(saved(random_network((6, 6, 1), 7), tmp_path / "bad.tflite"), "tuned", tmp_path / "out")
+        export(saved(random_network((6, 6, 1), 7), tmp_path / "bad.tflite"), out=tmp_path / "out")
     assert contents(tmp_path / "out") == before
 
 
@@ -136,3 +139,20 @@ def test_the_cache_is_keyed_by_content_and_keeps_only_the_latest(tmp_path, monke
     assert len(others - {first}) == 2
     assert all(folder.exists() for folder in others)
     assert not first.exists()
+
+
+def test_a_change_to_the_compiler_is_not_served_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TINYBEARING_CACHE", str(tmp_path))
+    monkeypatch.setattr(building, "build_export", lambda *_: None)
+    compiler = shutil.copytree(Path(tinybearing_compiler.__file__).parent, tmp_path / "compiler")
+    monkeypatch.setattr(tinybearing_compiler, "__file__", str(compiler / "__init__.py"))
+    before = cached_export("default")
+    (compiler / "backends/thumb2/kernels/new.py").touch()
+    assert cached_export("default") != before
+
+
+@pytest.mark.parametrize("argument", [{"engine": "cmsis"}, {"optimize": "fast"}])
+def test_a_mistyped_name_is_refused_with_the_right_ones(argument, tmp_path):
+    with pytest.raises(InputError, match=r"must be one of (tuned, cmsis-nn|speed, size), not"):
+        export(out=tmp_path / "out", **argument)
+    assert not (tmp_path / "out").exists()

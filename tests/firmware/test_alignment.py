@@ -9,11 +9,12 @@ from tinybearing.model import load_model, shipped_models
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ
-from tinybearing_compiler.backends import network_sources
+from tinybearing_compiler.code_generation import generate_code
 from tinybearing_compiler.cycle_model.processor import Processor
 from tinybearing_compiler.cycle_model.program import build_program
 from tinybearing_compiler.cycle_model.timing import Instruction
-from tinybearing_export.compiled_pipeline import CompiledPipeline
+from tinybearing_export.bench.pipeline import CompiledPipeline
+from tinybearing_export.memory_budget import network_target
 
 STRICT_KINDS = ("pair", "multiple", "float_transfer")
 
@@ -60,7 +61,7 @@ def test_a_careless_cast_is_caught():
 @pytest.mark.parametrize("name", shipped_models())
 def test_judging_a_window_would_not_fault_on_the_chip(name):
     model = load_model(name)
-    chip = CompiledPipeline(model, network_sources(model.graph))
+    chip = CompiledPipeline(model, generate_code(model.graph, network_target(model)))
     ran, faulted = watch_alignment(chip._processor)
     signal = recording_from_array(simulate("outer"), SAMPLE_RATE_HZ, "g")
     chip.judge(next(windows(signal, model.view)), EXAMPLE_MACHINE)

@@ -17,7 +17,7 @@ from tinybearing.machine import FaultOrders, Machine
 from tinybearing.recordings import windows
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.views import VIEWS
-from tinybearing_export.bench.front_end.compiled import CompiledFrontEnd, tuned_program, tuned_sources
+from tinybearing_export.bench.front_end import CompiledFrontEnd, tuned_program, tuned_sources
 from tinybearing_export.sources.tables import view_files
 
 PIPE = Path(__file__).parent / "front_end" / "pipe.c"

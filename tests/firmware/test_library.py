@@ -12,6 +12,7 @@ from tinybearing.pipeline import judge
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags
 from tinybearing_compiler import toolchain
+from tinybearing_compiler.backends import ENGINES
 from tinybearing_compiler.cycle_model.processor import Processor
 from tinybearing_export.exporting import cached_export
 
@@ -25,7 +26,8 @@ def built_example(engine, folder):
     settings = {"CMAKE_C_COMPILER": toolchain.arm_gcc(), "CMAKE_MAKE_PROGRAM": toolchain.program("ninja")}
     settings["CMAKE_COMPILE_WARNING_AS_ERROR"] = "ON"
     if engine == "cmsis-nn":
-        settings["CMSIS_NN_DIR"] = toolchain.cmsis_nn_dir()
+        settings["CMSIS_NN_DIR"] = folder / "Arm's [library]"
+        settings["CMSIS_NN_DIR"].symlink_to(toolchain.cmsis_nn_dir())
     configure = ["-G", "Ninja", "-S", "example", "-B", "build", *(f"-D{k}={v}" for k, v in settings.items())]
     for arguments in (configure, ["--build", "build"]):
         command = [toolchain.program("cmake"), *arguments]
@@ -34,7 +36,7 @@ def built_example(engine, folder):
     return library / "build" / "example.elf"
 
 
-@pytest.mark.parametrize("engine", ["tuned", pytest.param("cmsis-nn", marks=pytest.mark.soak)])
+@pytest.mark.parametrize("engine", ENGINES)
 def test_the_example_raises_the_alarm_as_the_reference_does(tmp_path, engine):
     elf = built_example(engine, tmp_path)
     example, sensor = Processor(elf), Processor(elf)

@@ -15,15 +15,16 @@ from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.window import SAMPLE_RATE_HZ, Window, WindowFlags
-from tinybearing_compiler.backends import network_sources
-from tinybearing_export.compiled_pipeline import CompiledPipeline, StageBytes
+from tinybearing_compiler.code_generation import generate_code
+from tinybearing_export.bench.pipeline import CompiledPipeline, StageBytes
+from tinybearing_export.memory_budget import network_target
 
 SOAK_WINDOWS = 10_000
 
 
 def assert_parity(model, windows_and_machines):
     """Returns the decisions, which both sides then share."""
-    chip = CompiledPipeline(model, network_sources(model.graph))
+    chip = CompiledPipeline(model, generate_code(model.graph, network_target(model)))
     state, decisions = State(), []
     for index, (window, machine) in enumerate(windows_and_machines):
         judgement, state = judge(model, window, machine, state)

@@ -1,40 +1,82 @@
-"""Compiles an int8 graph to sources for the Cortex-M4, by either engine. Both give the same bits."""
+"""The back ends, each of which gives a kernel for every layer. All compute the same bits.
+
+A back end's module is imported only when it is used, so the names here can be read without loading NumPy.
+"""
 
 from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tinybearing_compiler.backends import cmsis_nn, tuned
-from tinybearing_compiler.backends.fit import check_constants
-from tinybearing_compiler.backends.memory_plan import plan_memory
-from tinybearing_compiler.backends.network import Network
-from tinybearing_compiler.backends.step import Schedule, Step, schedule_of
-from tinybearing_compiler.graph import Graph
+from tinybearing_compiler.errors import InputError
+from tinybearing_compiler.target import Target
 
-ENGINES = ("tuned", "cmsis-nn")
+if TYPE_CHECKING:
+    from tinybearing_compiler.schedule import Schedule, ScheduledKernel
 
-# A network on its own may have all of the STM32F407's flash, and the larger of its two RAMs.
-CHIP_FLASH_BYTES = 1024 * 1024
-CHIP_RAM_BYTES = 128 * 1024
-# What the settings and our firmware leave of that flash, for a network and its view's tables.
-FLASH_BUDGET_BYTES = 650 * 1024
+# By the engine's name as users give it: the module here that defines its BACKEND.
+_MODULES = {
+    "tuned": "thumb2",
+    "cmsis-nn": "cmsis_nn",
+}
 
-
-def network_sources(
-    graph: Graph, engine: str = "tuned", optimize: str = "speed", flash_budget_bytes: int = FLASH_BUDGET_BYTES
-) -> Network:
-    """`optimize` is speed or size. For speed, layers give up as much of it as the flash budget demands."""
-    check_constants(graph, flash_budget_bytes)
-    schedule = schedule_of(graph)
-    tuned_steps = partial(tuned.steps, schedule, optimize == "size", flash_budget_bytes)
-    steps = tuned_steps() if engine == "tuned" else _library_steps(schedule, tuned_steps)
-    return Network(graph, engine, schedule, steps, plan_memory(steps, schedule))
+ENGINES = tuple(_MODULES)
+DEFAULT_ENGINE = "tuned"
+# What the kernels spend least of: cycles, or flash.
+OPTIMIZATIONS = ("speed", "size")
+DEFAULT_OPTIMIZATION = "speed"
 
 
-def _library_steps(schedule: Schedule, tuned_steps: Callable[..., list[Step]]) -> list[Step]:
-    """An operator that the library lacks gets the tuned engine's kernel."""
-    borrowed = cache(partial(tuned_steps, joins_layers=False))
-    kernels = [cmsis_nn.kernel(work.layers[0], work.name) for work in schedule.works]
-    return [
-        Step(work, kernel or borrowed()[index].kernel, is_borrowed=kernel is None)
-        for index, (work, kernel) in enumerate(zip(schedule.works, kernels, strict=True))
-    ]
+@dataclass(frozen=True)
+class KernelLibrary:
+    """Third-party C that a back end's kernels call. It is built from its sources, and never copied.
+
+    `find_folder` gives its folder on this machine, and a user's CMake build names one in `cmake_variable`.
+    `header` and `source_patterns` are relative to that folder.
+    """
+
+    name: str
+    find_folder: Callable[[], Path]
+    cmake_variable: str
+    header: str
+    source_patterns: tuple[str, ...]
+
+    @property
+    def sources(self) -> list[Path]:
+        folder = self.find_folder()
+        return [path for pattern in self.source_patterns for path in sorted(folder.glob(pattern))]
+
+    @property
+    def include_dir(self) -> Path:
+        return (self.find_folder() / self.header).parent
+
+
+@dataclass(frozen=True)
+class Backend:
+    """`select_kernels` takes the schedule, the target and one of OPTIMIZATIONS. It may fuse groups."""
+
+    select_kernels: Callable[["Schedule", Target, str], list["ScheduledKernel"]]
+    library: KernelLibrary | None = None
+
+    @property
+    def sources(self) -> list[Path]:
+        """What must be compiled beside the generated files."""
+        return self.library.sources if self.library else []
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        return [self.library.include_dir] if self.library else []
+
+
+def backend_for(engine: str) -> Backend:
+    if engine not in ENGINES:
+        raise InputError(f"`engine` must be one of {', '.join(ENGINES)}, not {engine!r}")
+    backend: Backend = import_module(f"{__name__}.{_MODULES[engine]}").BACKEND
+    return backend
+
+
+def library_folders() -> dict[str, Path]:
+    """The CMake variables with which a project finds the library of whichever back end made its network."""
+    libraries = filter(None, (backend_for(engine).library for engine in ENGINES))
+    return {library.cmake_variable: library.find_folder() for library in libraries}

@@ -1,84 +1,90 @@
-"""The baseline engine: one plain call to CMSIS-NN for each layer that the library can run."""
+"""The `cmsis-nn` engine, which is the baseline: one call to Arm's library for each layer that it can run."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tinybearing_compiler import c_text, toolchain
-from tinybearing_compiler.backends.kernel import Kernel
-from tinybearing_compiler.graph import (
+from tinybearing_compiler.backends import Backend, KernelLibrary, thumb2
+from tinybearing_compiler.graph import Layer
+from tinybearing_compiler.graph.fixed_point import Multiplier
+from tinybearing_compiler.graph.layer import Clamped
+from tinybearing_compiler.graph.tensor import Shape
+from tinybearing_compiler.operators import (
     Add,
     AveragePool,
-    Clamped,
     Concatenate,
     Conv,
     Depthwise,
     FullyConnected,
-    Layer,
     MaxPool,
-    Multiplier,
     Multiply,
     Softmax,
-    Weighted,
 )
-from tinybearing_compiler.graph.operators.convolution import Convolution
-from tinybearing_compiler.graph.operators.pooling import Pool
-from tinybearing_compiler.graph.sliding import MAX_EXTENT, Pair
-from tinybearing_compiler.graph.tensor import Shape
+from tinybearing_compiler.operators.convolution import Convolution
+from tinybearing_compiler.operators.pooling import Pool
+from tinybearing_compiler.operators.sliding_window import MAX_EXTENT, Pair
+from tinybearing_compiler.operators.weighted import Weighted
+from tinybearing_compiler.schedule import Kernel, Schedule, ScheduledKernel
+from tinybearing_compiler.target import Target
 
-INCLUDE = '#include "arm_nnfunctions.h"'
-SOURCE_PATTERNS = (
-    "BasicMathFunctions/arm_elementwise_???_s8.c",
-    "ConcatenationFunctions/arm_concatenation_s8_x.c",
-    "ConvolutionFunctions/arm_convolve*_s8*.c",
-    "ConvolutionFunctions/arm_depthwise_conv*_s8*.c",
-    "ConvolutionFunctions/arm_nn_mat_mult_kernel*_s8_s16.c",
-    "FullyConnectedFunctions/arm_fully_connected_s8.c",
-    "NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c",
-    "NNSupportFunctions/arm_nn_vec_mat_mult_t_s8.c",
-    "NNSupportFunctions/arm_*_with_offset.c",
-    "PoolingFunctions/arm_*_s8.c",
-    "SoftmaxFunctions/arm_*softmax*_s8.c",
+LIBRARY = KernelLibrary(
+    name="CMSIS-NN",
+    find_folder=toolchain.cmsis_nn_dir,
+    cmake_variable="CMSIS_NN_DIR",
+    header="Include/arm_nnfunctions.h",
+    # Only the files that the calls below can reach.
+    source_patterns=(
+        "Source/BasicMathFunctions/arm_elementwise_???_s8.c",
+        "Source/ConcatenationFunctions/arm_concatenation_s8_x.c",
+        "Source/ConvolutionFunctions/arm_convolve*_s8*.c",
+        "Source/ConvolutionFunctions/arm_depthwise_conv*_s8*.c",
+        "Source/ConvolutionFunctions/arm_nn_mat_mult_kernel*_s8_s16.c",
+        "Source/FullyConnectedFunctions/arm_fully_connected_s8.c",
+        "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c",
+        "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_s8.c",
+        "Source/NNSupportFunctions/arm_*_with_offset.c",
+        "Source/PoolingFunctions/arm_*_s8.c",
+        "Source/SoftmaxFunctions/arm_*softmax*_s8.c",
+    ),
 )
 
 
-def library_sources() -> list[Path]:
-    """Only the files that the calls below can reach."""
-    folder = toolchain.cmsis_nn_dir() / "Source"
-    return [path for pattern in SOURCE_PATTERNS for path in sorted(folder.glob(pattern))]
-
-
-def include_dirs() -> list[Path]:
-    return [toolchain.cmsis_nn_dir() / "Include"]
-
-
-def kernel(layer: Layer, name: str) -> Kernel | None:
-    """None where the library lacks the operator, or this form of it."""
-    write = _WRITERS.get(type(layer))
-    return write(layer, name) if write else None
+def select_kernels(schedule: Schedule, target: Target, optimize: str) -> list[ScheduledKernel]:
+    """A layer that the library cannot run gets the Thumb-2 back end's kernel."""
+    fallbacks = cache(partial(thumb2.select_kernels, schedule, target, optimize, fuses_layers=False))
+    scheduled = []
+    for index, group in enumerate(schedule.groups):
+        (layer,) = group.layers
+        kernel = _KERNELS[type(layer)](layer, group.name) if type(layer) in _KERNELS else None
+        scheduled.append(
+            ScheduledKernel(group, kernel or fallbacks()[index].kernel, is_fallback=kernel is None)
+        )
+    return scheduled
 
 
 def _conv(layer: Conv, name: str) -> Kernel | None:
-    sliding = layer.sliding
-    pointwise = sliding.kernel == (1, 1) and sliding.dilation == (1, 1) and sliding.pad_before == (0, 0)
-    if pointwise and sliding.padded:  # the library's pointwise kernels would read past the image
+    window = layer.window
+    pointwise = window.kernel == (1, 1) and window.dilation == (1, 1) and window.pad_before == (0, 0)
+    if pointwise and window.padded:  # the library's pointwise kernels would read past the image
         return None
-    two_columns_bytes = 2 * 2 * -(-layer.weights[0].size // 4) * 4
-    return _convolution(layer, name, "convolve", "conv", {}, 0 if pointwise else two_columns_bytes)
+    im2col_bytes = 2 * 2 * -(-layer.weights[0].size // 4) * 4
+    return _convolution(layer, name, "convolve", "conv", {}, 0 if pointwise else im2col_bytes)
 
 
 def _depthwise(layer: Depthwise, name: str) -> Kernel | None:
-    sliding = layer.sliding
-    plain = layer.depth_multiplier == 1 and sliding.dilation == (1, 1)
-    three_by_three = plain and sliding.kernel == (3, 3) and max(sliding.pad_before) <= 1
-    last_centre = (layer.output.shape[2] - 1) * sliding.stride[1] - sliding.pad_before[1] + 1
+    window = layer.window
+    is_plain = layer.depth_multiplier == 1 and window.dilation == (1, 1)
+    three_by_three = is_plain and window.kernel == (3, 3) and max(window.pad_before) <= 1
+    last_centre = (layer.output.shape[2] - 1) * window.stride[1] - window.pad_before[1] + 1
     if three_by_three and last_centre >= layer.input.shape[2]:  # that kernel always reads its middle column
         return None
-    if not sliding.always_meets_image:  # the library's kernels would write past their buffer
+    if not window.always_meets_image:  # the library's kernels would write past their buffer
         return None
-    scratch_bytes = 2 * layer.weights.size if plain and not three_by_three else 0
+    scratch_bytes = 2 * layer.weights.size if is_plain and not three_by_three else 0
     extra = {"ch_mult": layer.depth_multiplier}
     return _convolution(layer, name, "depthwise_conv", "dw_conv", extra, scratch_bytes)
 
@@ -86,17 +92,18 @@ def _depthwise(layer: Depthwise, name: str) -> Kernel | None:
 def _convolution(
     layer: Convolution, name: str, function: str, struct: str, extra: dict[str, Any], scratch_bytes: int
 ) -> Kernel | None:
-    sliding = layer.sliding
-    if max(*layer.input.shape, *layer.output.shape, layer.weights[0].size) > MAX_EXTENT:  # 16-bit counters
+    window = layer.window
+    # The library counts these in 16 bits.
+    if max(*layer.input.shape, *layer.output.shape, layer.weights[0].size) > MAX_EXTENT:
         return None
-    window = {
-        "stride": _tile(sliding.stride),
-        "padding": _tile(sliding.pad_before),
-        "dilation": _tile(sliding.dilation),
+    geometry = {
+        "stride": _tile(window.stride),
+        "padding": _tile(window.pad_before),
+        "dilation": _tile(window.dilation),
     }
     scaling = {"multiplier": f"(int32_t *){name}_mantissas", "shift": f"(int32_t *){name}_shifts"}
     structs = [
-        _struct(f"{struct}_params", "parameters", _offsets(layer) | window | extra),
+        _struct(f"{struct}_params", "parameters", _offsets(layer) | geometry | extra),
         _struct("per_channel_quant_params", "scaling", scaling),
     ]
     arrays = {"mantissas": layer.multiplier.mantissa, "shifts": layer.multiplier.shift}
@@ -105,6 +112,7 @@ def _convolution(
 
 
 def _fully_connected(layer: FullyConnected, name: str) -> Kernel | None:
+    """The pinned version of the library takes only one scale for all the weights."""
     if layer.weight_scales.size > 1:
         return None
     scaling = {"multiplier": layer.multiplier.mantissa[0], "shift": layer.multiplier.shift[0]}
@@ -140,20 +148,22 @@ def _weighted(
 
 
 def _pool(layer: Pool, name: str) -> Kernel | None:
+    # The library counts these in 16 bits.
     if max(layer.input.shape) > MAX_EXTENT or layer.output.size > 2 * MAX_EXTENT:
         return None
-    sliding, averages = layer.sliding, isinstance(layer, AveragePool)
-    window = {"stride": _tile(sliding.stride), "padding": _tile(sliding.pad_before)}
+    window, averages = layer.window, isinstance(layer, AveragePool)
+    geometry = {"stride": _tile(window.stride), "padding": _tile(window.pad_before)}
     function = "arm_avgpool_s8" if averages else "arm_max_pool_s8"
     statements = [
-        _struct("pool_params", "parameters", window | _activation(layer)),
-        *_dims(layer.input.shape, (1, *sliding.kernel, 1), layer.output.shape),
+        _struct("pool_params", "parameters", geometry | _activation(layer)),
+        *_dims(layer.input.shape, (1, *window.kernel, 1), layer.output.shape),
         f"{function}(&context, &parameters, &input_dims, input0, &filter_dims, &output_dims, output);",
     ]
     return _kernel(statements, [], 4 * layer.input.shape[3] * averages)
 
 
 def _elementwise(layer: Add | Multiply, name: str) -> Kernel | None:
+    """The pinned version of the library does not broadcast."""
     if any(tensor.size != layer.output.size for tensor in layer.inputs):
         return None
     operands, definitions = _operands(layer, name)
@@ -170,14 +180,17 @@ def _elementwise(layer: Add | Multiply, name: str) -> Kernel | None:
 def _concatenate(layer: Concatenate, name: str) -> Kernel | None:
     rows = int(np.prod(layer.output.shape[: layer.axis]))
     width = layer.output.size // rows
+    # The library counts these in 16 bits.
     if max(rows, width) > MAX_EXTENT:
         return None
     operands, definitions = _operands(layer, name)
     statements, offset = [], 0
     for operand, tensor in zip(operands, layer.inputs, strict=True):
-        own = tensor.size // rows
-        statements.append(_call("arm_concatenation_s8_x", operand, own, rows, 1, 1, "output", width, offset))
-        offset += own
+        part_width = tensor.size // rows
+        statements.append(
+            _call("arm_concatenation_s8_x", operand, part_width, rows, 1, 1, "output", width, offset)
+        )
+        offset += part_width
     return _kernel(statements, definitions)
 
 
@@ -197,7 +210,7 @@ def _kernel(statements: list[str], definitions: list[str], scratch_bytes: int | 
     return Kernel(
         statements="\n".join([*context, *statements]),
         definitions="\n".join(definitions),
-        shared=(INCLUDE,),
+        shared=(f'#include "{Path(LIBRARY.header).name}"',),
         scratch_bytes=scratch_bytes or 0,
     )
 
@@ -246,7 +259,8 @@ def _scaling(multiplier: Multiplier) -> tuple[int, int]:
     return int(multiplier.mantissa), int(multiplier.shift)
 
 
-_WRITERS: dict[type[Layer], Callable[[Any, str], Kernel | None]] = {
+# Each takes a layer and its group's name, and gives None where the library lacks that form of the operator.
+_KERNELS: dict[type[Layer], Callable[[Any, str], Kernel | None]] = {
     Add: _elementwise,
     AveragePool: _pool,
     Concatenate: _concatenate,
@@ -257,3 +271,6 @@ _WRITERS: dict[type[Layer], Callable[[Any, str], Kernel | None]] = {
     Multiply: _elementwise,
     Softmax: _softmax,
 }
+
+
+BACKEND = Backend(select_kernels, LIBRARY)

@@ -1,1 +1,1 @@
-"""Compile code for a bare Cortex-M4, run it in an emulator, and price it as an STM32F407 would."""
+"""Compiles code for a bare Cortex-M4, runs it in an emulator, and counts the cycles that a chip takes."""

@@ -1,4 +1,4 @@
-"""What a piece of compiled code costs, and how a trace of it is priced."""
+"""What a piece of compiled code costs, and how its cycles are counted from a trace."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from tinybearing_compiler.cycle_model.timing import BRANCH_REFILL_CYCLES, Instru
 
 _DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
 
-# A traced block of instructions is one integer: its address times this, plus its size in bytes.
+# A basic block in a trace is one integer: its address times this, plus its size in bytes.
 BLOCK_ADDRESS_STEP = 1 << 16
 
 
@@ -43,9 +43,12 @@ class Cost:
 
 
 def price(
-    blocks: Sequence[int], flash_reads: Sequence[int], read_code: Callable[[int, int], bytes]
+    blocks: Sequence[int],
+    flash_reads: Sequence[int],
+    read_code: Callable[[int, int], bytes],
+    flash_wait_states: int,
 ) -> Timing:
-    """The time that the executed `blocks` and their reads of flash take, from empty caches."""
+    """The time that the executed basic `blocks` and their reads of flash take, starting with empty caches."""
     trace = np.asarray(blocks, dtype=np.int64)
     starts, sizes = np.divmod(trace, BLOCK_ADDRESS_STEP)
     cycles = BRANCH_REFILL_CYCLES * int(np.count_nonzero((starts + sizes)[:-1] != starts[1:]))
@@ -61,5 +64,7 @@ def price(
         visits[block] = [
             (byte // flash_model.LINE_BYTES, n) for byte, n in zip(last_bytes, each, strict=True)
         ]
-    waits = flash_model.fetch_stalls(blocks, visits) + flash_model.data_stalls(flash_reads)
+    waits = flash_model.fetch_stalls(blocks, visits, flash_wait_states) + flash_model.data_stalls(
+        flash_reads, flash_wait_states
+    )
     return Timing(instructions, cycles + waits, waits)

@@ -1,12 +1,10 @@
-"""The STM32F407's flash at 168 MHz: five wait states behind the two small caches of its accelerator.
+"""The stalls of a flash with wait states, behind a prefetcher and two small caches.
 
-Sizes follow ST's reference manual RM0090, "Adaptive real-time memory accelerator".
+The caches are those of ST's ART accelerator, as its reference manual RM0090 describes them.
 """
 
 from collections.abc import Iterable, Sequence
 
-CLOCK_HZ = 168_000_000
-WAIT_STATES = 5
 LINE_BYTES = 16
 INSTRUCTION_CACHE_LINES = 64
 DATA_CACHE_LINES = 8
@@ -18,7 +16,7 @@ LineVisits = Sequence[tuple[int, int]]
 _FetchState = tuple[tuple[int, ...], int]
 
 
-def data_stalls(addresses: Iterable[int]) -> int:
+def data_stalls(addresses: Iterable[int], wait_states: int) -> int:
     """The cycles lost to reads of constants from flash, starting with an empty cache."""
     cached = [-1] * DATA_CACHE_LINES
     misses = 0
@@ -32,10 +30,10 @@ def data_stalls(addresses: Iterable[int]) -> int:
             misses += 1
             del cached[0]
         cached.append(line)
-    return misses * WAIT_STATES
+    return misses * wait_states
 
 
-def fetch_stalls(trace: Iterable[int], visits: dict[int, LineVisits]) -> int:
+def fetch_stalls(trace: Iterable[int], visits: dict[int, LineVisits], wait_states: int) -> int:
     """The cycles lost to fetching the blocks of `trace`, starting with an empty cache."""
     # Loops bring the cache back to the same few states, so each transition is worked out once.
     states: list[_FetchState] = [((), 0)]
@@ -45,7 +43,7 @@ def fetch_stalls(trace: Iterable[int], visits: dict[int, LineVisits]) -> int:
     for block in trace:
         transition = transitions[current].get(block)
         if transition is None:
-            state, stalls = _fetch(states[current], visits[block])
+            state, stalls = _fetch(states[current], visits[block], wait_states)
             if state not in numbers:
                 numbers[state] = len(states)
                 states.append(state)
@@ -56,7 +54,12 @@ def fetch_stalls(trace: Iterable[int], visits: dict[int, LineVisits]) -> int:
     return total
 
 
-def _fetch(state: _FetchState, visits: LineVisits) -> tuple[_FetchState, int]:
+def prefetch_stalls(cycles_in_line: int, wait_states: int) -> int:
+    """The wait for the next line of code, which the prefetcher has been reading while this one ran."""
+    return max(0, wait_states + 1 - cycles_in_line)
+
+
+def _fetch(state: _FetchState, visits: LineVisits, wait_states: int) -> tuple[_FetchState, int]:
     cached, cycles_in_line = list(state[0]), state[1]
     stalls = 0
     for line, cycles in visits:
@@ -65,12 +68,11 @@ def _fetch(state: _FetchState, visits: LineVisits) -> tuple[_FetchState, int]:
             if line in cached:
                 cached.remove(line)
             elif line - 1 == executing:
-                # The prefetcher has been reading this line while the one before it ran.
-                stalls += max(0, WAIT_STATES + 1 - cycles_in_line)
+                stalls += prefetch_stalls(cycles_in_line, wait_states)
             else:
-                stalls += WAIT_STATES
+                stalls += wait_states
             cached.append(line)
             del cached[:-INSTRUCTION_CACHE_LINES]
             cycles_in_line = 0
         cycles_in_line += cycles
-    return (tuple(cached), min(cycles_in_line, WAIT_STATES + 1)), stalls
+    return (tuple(cached), min(cycles_in_line, wait_states + 1)), stalls

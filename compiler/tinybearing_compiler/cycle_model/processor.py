@@ -14,10 +14,11 @@ from tinybearing_compiler.cycle_model.cost import BLOCK_ADDRESS_STEP, Cost, Timi
 from tinybearing_compiler.cycle_model.program import FLASH_START, RAM_START
 from tinybearing_compiler.errors import JobError
 
-# Far more than the chip has, so that code which does not fit can still be measured.
+# Of flash and of RAM: far more than a chip has, so that code which does not fit can still be measured.
 _MEMORY_BYTES = 64 << 20
 _STACK_BYTES = 256 << 10
 _STACK_TOP = RAM_START + _MEMORY_BYTES
+# Fills the stack before a run, so that its deepest use shows; and new buffers, so that none starts at zero.
 _PAINT = b"\xa7"
 _PAGE_BYTES = 4096
 _RETURN_ADDRESS = FLASH_START + _MEMORY_BYTES - 16
@@ -101,7 +102,9 @@ class Processor:
         returned = self._emulator.reg_read(arm_const.UC_ARM_REG_R0)
         return int.from_bytes(returned.to_bytes(4, "little"), "little", signed=True)
 
-    def measure(self, function: str, *arguments: int | str, markers: Sequence[str] = ()) -> Measurement:
+    def measure(
+        self, function: str, *arguments: int | str, markers: Sequence[str] = (), flash_wait_states: int = 5
+    ) -> Measurement:
         """Runs a function and prices it. Each entry to a function in `markers` starts a section.
 
         Every section starts with empty flash caches.
@@ -111,7 +114,7 @@ class Processor:
         blocks, flash_reads = array("q"), array("q")
 
         def end_section() -> None:
-            sections.append(price(blocks, flash_reads, self.read))
+            sections.append(price(blocks, flash_reads, self.read, flash_wait_states))
             del blocks[:], flash_reads[:]
 
         def on_block(_emulator: Any, address: int, size_bytes: int, _data: Any) -> None:

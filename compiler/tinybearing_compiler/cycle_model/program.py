@@ -12,11 +12,13 @@ from pathlib import Path
 from tinybearing_compiler import toolchain
 from tinybearing_compiler.errors import JobError
 
+# The emulated processor's memory map.
 FLASH_START = 0x0800_0000
 RAM_START = 0x2000_0000
 
 CPU_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
 _COMPILE_FLAGS = (*CPU_FLAGS, "-std=c11", "-ffunction-sections", "-fdata-sections")
+# A cached object or program is deleted once no build has used it for this long. A chosen round figure.
 _KEPT_S = 14 * 24 * 3600
 _SOURCE_SUFFIXES = (".c", ".S")
 
@@ -94,7 +96,7 @@ def _cached(name: str, make: Callable[[Path], None]) -> Path:
 
 @cache
 def _forget_unused() -> None:
-    """Once a process, drops what no build has used for a while."""
+    """Once in a process, deletes what no build has used lately."""
     for path in (toolchain.cache_dir() / "programs").glob("*.*"):
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > _KEPT_S:

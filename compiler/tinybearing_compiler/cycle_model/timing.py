@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 # The manual gives 1 to 3 cycles to refill the pipeline after a taken branch, and 2 to 12 for a division.
+# These are the middle of each range.
 BRANCH_REFILL_CYCLES = 2
 _DIVISION_CYCLES = 7
 

@@ -1,17 +1,14 @@
-"""What all operators share."""
+"""The base classes of the operators."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from tinybearing_compiler.errors import InputError
-from tinybearing_compiler.graph.operation import Operation
-from tinybearing_compiler.graph.tensor import INT8_MAX, INT8_MIN, Int8Array, Shape, Tensor
-
-EVERY_INT8 = np.arange(INT8_MIN, INT8_MAX + 1).astype(np.int8)
+from tinybearing_compiler.graph.tensor import EVERY_INT8, INT8_MIN, Int8Array, Shape, Tensor, layer_refusal
+from tinybearing_compiler.graph.tflite_operation import TfliteBuiltin, TfliteOperation
 
 
 class Activation(IntEnum):
@@ -23,7 +20,7 @@ class Activation(IntEnum):
     RELU6 = 3
 
 
-ACTIVATION_BOUNDS = {
+ACTIVATION_RANGES = {
     Activation.NONE: (-np.inf, np.inf),
     Activation.RELU: (0.0, np.inf),
     Activation.RELU_N1_TO_1: (-1.0, 1.0),
@@ -33,10 +30,10 @@ ACTIVATION_BOUNDS = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layer:
-    """One operator at work. A layer that exists is consistent: it refuses bad operands when it is made."""
+    """One use of an operator in a graph. It checks its operands when it is made."""
 
-    # The TFLite operators that are read as this layer; the first is the one written.
-    TFLITE_CODES: ClassVar[tuple[str, ...]]
+    # The TFLite operators that are read as this layer. The first is the one written.
+    TFLITE_BUILTINS: ClassVar[tuple[TfliteBuiltin, ...]]
     ARITY: ClassVar[int] = 1
 
     inputs: tuple[Tensor, ...]
@@ -55,11 +52,12 @@ class Layer:
 
     @property
     def input(self) -> Tensor:
-        """The first input that is no constant."""
+        """The first input that is not a constant."""
         return next((tensor for tensor in self.inputs if tensor.data is None), self.inputs[0])
 
     @property
     def macs(self) -> int:
+        """Multiply-accumulates in one run."""
         return 0
 
     @property
@@ -67,41 +65,65 @@ class Layer:
         return sum(tensor.size for tensor in self.inputs if tensor.data is not None)
 
     @property
-    def steps(self) -> int:
-        """A bound on the work of running the layer."""
+    def operation_count(self) -> int:
+        """An upper bound on the arithmetic in one run, for the limit on a model's size."""
         return max(self.macs, self.input.size, self.output.size)
 
     @property
     def table(self) -> Int8Array | None:
-        """`table[q + 128]` is the output, where that depends only on the same element `q` of `input`."""
+        """The layer as a lookup table, `output = table[input + 128]`, or None if it cannot be one."""
         return None
 
     def check(self) -> None:
+        """The shape rule: refuses operands whose shapes or scales the operator cannot take."""
         raise NotImplementedError
 
     def run(self, *values: Int8Array) -> Int8Array:
-        """The output's elements in order, from one array for each of `inputs`."""
+        """The integer reference: the output's elements in order, from one array for each of `inputs`."""
         raise NotImplementedError
 
     def require(self, condition: object, reason: str) -> None:
         if not condition:
-            raise InputError(f"layer {self.name!r} ({self.kind}): {reason}")
+            raise layer_refusal(self.name, self.kind, reason)
 
     def require_shape(self, shape: Shape) -> None:
         self.require(self.output.shape == shape, f"its output is {self.output.shape}, but should be {shape}")
 
-    @classmethod
-    def from_tflite(cls, operation: Operation) -> Self:
-        inputs = tuple(operation.tensor(index) for index in range(cls.ARITY))
-        return cls(inputs=inputs, output=operation.output, **cls.tflite_fields(operation))
+    def merged_with(self, producer: "Layer | None") -> "Layer":
+        """This layer with the work of its input's `producer` taken over, where that keeps every bit."""
+        return self
 
     @classmethod
-    def tflite_fields(cls, operation: Operation) -> dict[str, Any]:
-        """The fields beyond `inputs` and `output`."""
+    def from_tflite(cls, operation: TfliteOperation) -> list["Layer"]:
+        """The layers that do the operation's work: usually one."""
+        inputs = tuple(operation.tensor(index) for index in range(cls.ARITY))
+        return [cls(inputs=inputs, output=operation.output, **cls.tflite_fields(operation))]
+
+    @classmethod
+    def tflite_fields(cls, operation: TfliteOperation) -> dict[str, Any]:
+        """The layer's fields other than `inputs` and `output`."""
         return {}
 
-    def to_tflite(self) -> Operation:
-        return Operation(self.TFLITE_CODES[0], self.inputs, self.output)
+    @property
+    def tflite_code(self) -> str:
+        return self.TFLITE_BUILTINS[0].code
+
+    @property
+    def tflite_options(self) -> dict[str, Any]:
+        """The fields of the operator's options table, by their names in TFLite's schema."""
+        return {}
+
+    def to_tflite(self) -> TfliteOperation:
+        return TfliteOperation(self.tflite_code, self.inputs, self.output, self.tflite_options)
+
+    def for_tflite_micro(self) -> list["Layer"]:
+        """The same work in layers that TFLite Micro can run, where it lacks this form of the operator."""
+        return [self]
+
+    @property
+    def tflite_micro_scratch_bytes(self) -> int:
+        """The most that TFLite Micro's reference kernel or its CMSIS-NN kernel takes from the arena."""
+        return 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -112,13 +134,14 @@ class Clamped(Layer):
 
     @cached_property
     def output_range(self) -> tuple[int, int]:
-        low, high = self.output.quantize(ACTIVATION_BOUNDS[self.activation])
+        """The least and greatest stored integers that the activation lets through."""
+        low, high = self.output.quantize(ACTIVATION_RANGES[self.activation])
         return int(low), int(high)
 
     @classmethod
-    def tflite_fields(cls, operation: Operation) -> dict[str, Any]:
+    def tflite_fields(cls, operation: TfliteOperation) -> dict[str, Any]:
         code = operation.options.get("FusedActivationFunction", 0)
-        if code not in ACTIVATION_BOUNDS:
+        if code not in ACTIVATION_RANGES:
             raise operation.refusal("only ReLU, ReLU6 and a clamp to [-1, 1] can be fused")
         return {"activation": Activation(code)}
 
@@ -126,13 +149,10 @@ class Clamped(Layer):
     def tflite_options(self) -> dict[str, Any]:
         return {"FusedActivationFunction": int(self.activation)}
 
-    def to_tflite(self) -> Operation:
-        return Operation(self.TFLITE_CODES[0], self.inputs, self.output, self.tflite_options)
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lookup(Layer):
-    """A function of one int8, and so a table of 256."""
+    """A function of one int8. It runs as a table of 256 entries, so it needs no kernel of its own."""
 
     def function(self, values: Int8Array) -> Int8Array:
         raise NotImplementedError

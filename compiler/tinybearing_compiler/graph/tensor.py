@@ -10,17 +10,24 @@ from tinybearing_compiler.errors import InputError
 from tinybearing_compiler.graph.limits import MAX_NAME_CHARACTERS, MAX_RANK, MAX_TENSOR_ELEMENTS
 
 INT8_MIN, INT8_MAX = -128, 127
-SCALE_RANGE = (1e-18, 1e18)  # a product or a ratio of two scales is then still a float32
+
+EVERY_INT8 = np.arange(INT8_MIN, INT8_MAX + 1).astype(np.int8)
+# Within this range, the product or the ratio of two scales is still a finite float32.
+SCALE_RANGE = (1e-18, 1e18)
 
 Int8Array = NDArray[np.int8]
 Shape = tuple[int, ...]
 
+# A scale and a zero point.
+Quantization = tuple[float, int]
+
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """Stands for `(q - zero_point) * scale`. Tensors compare and hash by identity.
+    """Each stored integer `q` stands for `(q - zero_point) * scale`.
 
-    `shape` includes the batch, and `scale` is exactly a float32. A constant operand has `data`.
+    `shape` includes the batch, and `scale` is exactly a float32. A constant operand has `data`. Tensors
+    compare and hash by identity.
     """
 
     name: str
@@ -47,7 +54,7 @@ class Tensor:
         return math.prod(self.shape)
 
     @property
-    def quantization(self) -> tuple[float, int]:
+    def quantization(self) -> Quantization:
         return self.scale, self.zero_point
 
     def quantize(self, real: ArrayLike) -> Int8Array:
@@ -60,9 +67,21 @@ class Tensor:
 
 
 def plain_name(name: str) -> str:
-    """A name from a file, made fit to print on one line."""
+    """A name from a model file, cut short and made printable, so that it can stand in a one-line message."""
     return "".join(letter if letter.isprintable() else "?" for letter in name[:MAX_NAME_CHARACTERS])
 
 
 def saturate(values: ArrayLike, low: int = INT8_MIN, high: int = INT8_MAX) -> Int8Array:
     return np.asarray(np.minimum(np.maximum(values, low), high)).astype(np.int8)
+
+
+def quantization_covering(low: float, high: float) -> Quantization:
+    """The finest quantisation that holds this range, and zero."""
+    low, high = min(low, 0.0), max(high, 0.0)
+    scale = (high - low) / 255 or 1.0
+    return scale, round(-128 - low / scale)
+
+
+def layer_refusal(name: str, kind: str, reason: str) -> InputError:
+    """A layer goes by the name of the tensor that it writes."""
+    return InputError(f"layer {name!r} ({kind}): {reason}")

@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from tinybearing_compiler import toolchain
 
+# The random inputs from which the converter finds each tensor's range. A chosen figure.
 CALIBRATION_EXAMPLES = 8
 
 

@@ -1,86 +1,87 @@
-"""Both engines on one graph: checked against the reference, then measured layer by layer."""
+"""The tuned engine beside CMSIS-NN on one graph: checked against the reference, then timed layer by layer."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinybearing_compiler.backends import CHIP_RAM_BYTES, FLASH_BUDGET_BYTES, network_sources
-from tinybearing_compiler.backends.compiled import CompiledNetwork, NetworkRun, StepCost
-from tinybearing_compiler.backends.fit import check_ram
-from tinybearing_compiler.backends.network import Network
-from tinybearing_compiler.backends.step import Work
+from tinybearing.model import load_model
+from tinybearing_compiler.code_generation import NetworkCode, generate_code
 from tinybearing_compiler.cycle_model.cost import Cost, Timing
+from tinybearing_compiler.emulation import EmulatedNetwork, GroupCost, NetworkProfile
 from tinybearing_compiler.graph import Graph, reference
 from tinybearing_compiler.graph.tensor import INT8_MAX, INT8_MIN, Int8Array
+from tinybearing_compiler.schedule import LayerGroup
+from tinybearing_compiler.target import Target
+from tinybearing_export.memory_budget import network_target
+from tinybearing_export.sources.tables import view_table_bytes
 
-# The baseline is built both ways, and the faster counts.
-LIBRARY_OPTIMIZATIONS = ("-O2", "-O3")
-# Several times the chip's RAM, so that the baseline is measured even where only the tuned engine fits.
+# The baseline is built with each, and the faster counts.
+LIBRARY_FLAGS = ("-O2", "-O3")
+# A network is measured even if it misses the target's RAM, up to this chosen round figure for the tuned
+# engine's arena. The baseline's arena has no limit.
 MAX_ARENA_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Row:
-    """A step of the tuned engine, beside the baseline's steps for the same layers.
+class LayerComparison:
+    """A group of layers in the tuned engine, beside the sum of the same layers in the baseline.
 
     Without `is_in_library` the baseline runs tuned kernels too, so there is nothing to compare.
     """
 
-    work: Work
+    group: LayerGroup
     library: Cost
     tuned: Cost
     is_in_library: bool
 
 
 @dataclass(frozen=True)
-class Comparison:
+class EngineComparison:
     """`mismatches` says where each engine that is not bit-exact first goes wrong."""
 
-    library_network: Network
-    tuned_network: Network
-    library: NetworkRun
-    tuned: NetworkRun
-    library_optimization: str
+    library_code: NetworkCode
+    tuned_code: NetworkCode
+    library: NetworkProfile
+    tuned: NetworkProfile
+    library_flag: str
     mismatches: tuple[str, ...]
 
     @property
-    def rows(self) -> list[Row]:
-        by_layer = {step.work.layers[0]: step for step in self.library.steps}
-        borrowed = {step.work.layers[0] for step in self.library_network.steps if step.is_borrowed}
+    def layers(self) -> list[LayerComparison]:
+        by_layer = {each.group.layers[0]: each for each in self.library.groups}
+        fallbacks = {each.group.layers[0] for each in self.library_code.kernels if each.is_fallback}
         return [
-            Row(
-                step.work,
-                _joined([by_layer[layer] for layer in step.work.layers]),
-                _joined([step]),
-                is_in_library=not borrowed.issuperset(step.work.layers),
+            LayerComparison(
+                each.group,
+                _total([by_layer[layer] for layer in each.group.layers]),
+                _total([each]),
+                is_in_library=not fallbacks.issuperset(each.group.layers),
             )
-            for step in self.tuned.steps
+            for each in self.tuned.groups
         ]
 
 
-def compare_engines(graph: Graph, optimize: str, flash_budget_bytes: int) -> Comparison:
-    tuned_network = network_sources(graph, "tuned", optimize, flash_budget_bytes)
-    check_ram(tuned_network, MAX_ARENA_BYTES)
-    library_network = network_sources(graph, "cmsis-nn", optimize, flash_budget_bytes)
+def compare_engines(graph: Graph, optimize: str, target: Target) -> EngineComparison:
+    tuned_code = generate_code(graph, replace(target, ram_bytes=MAX_ARENA_BYTES), "tuned", optimize)
+    library_code = generate_code(graph, replace(target, ram_bytes=sys.maxsize), "cmsis-nn", optimize)
     noise, *_ = inputs = _trial_inputs(graph)
 
-    tuned = CompiledNetwork(tuned_network)
-    builds = {level: CompiledNetwork(library_network, level) for level in LIBRARY_OPTIMIZATIONS}
-    library_runs = {level: build.measure(noise) for level, build in builds.items()}
-    level = min(library_runs, key=lambda level: library_runs[level].cost.cycles)
-    tuned_run = tuned.measure(noise)
+    tuned = EmulatedNetwork(tuned_code)
+    builds = {flag: EmulatedNetwork(library_code, flag) for flag in LIBRARY_FLAGS}
+    library_runs = {flag: build.profile(noise) for flag, build in builds.items()}
+    flag = min(library_runs, key=lambda flag: library_runs[flag].cost.cycles)
+    tuned_run = tuned.profile(noise)
 
     mismatches = []
-    for build, run in ((builds[level], library_runs[level]), (tuned, tuned_run)):
-        if wrong := next(filter(None, map(build.first_wrong_step, inputs)), None):
+    for build, run in ((builds[flag], library_runs[flag]), (tuned, tuned_run)):
+        if wrong := next(filter(None, map(build.first_wrong_group, inputs)), None):
             mismatches.append(
-                f"{build.network.engine} differs from the reference at layer {wrong.layers[0].name!r}"
+                f"{build.code.engine} differs from the reference at layer {wrong.layers[0].name!r}"
             )
         elif not np.array_equal(run.output, reference.run(graph, noise)):
-            mismatches.append(f"{build.network.engine} differs from the reference at the output")
-    return Comparison(
-        library_network, tuned_network, library_runs[level], tuned_run, level, tuple(mismatches)
-    )
+            mismatches.append(f"{build.code.engine} differs from the reference at the output")
+    return EngineComparison(library_code, tuned_code, library_runs[flag], tuned_run, flag, tuple(mismatches))
 
 
 def _trial_inputs(graph: Graph) -> list[Int8Array]:
@@ -89,16 +90,19 @@ def _trial_inputs(graph: Graph) -> list[Int8Array]:
     return [noise, noise // 8, np.where(noise < 0, INT8_MIN, INT8_MAX).astype(np.int8)]
 
 
-def _joined(steps: list[StepCost]) -> Cost:
-    timing = sum((step.timing for step in steps), Timing())
-    flash_bytes, ram_bytes = sum(step.flash_bytes for step in steps), max(step.ram_bytes for step in steps)
+def _total(groups: list[GroupCost]) -> Cost:
+    timing = sum((each.timing for each in groups), Timing())
+    flash_bytes, ram_bytes = sum(each.flash_bytes for each in groups), max(each.ram_bytes for each in groups)
     return Cost(timing.cycles, timing.instructions, flash_bytes, ram_bytes)
 
 
 def modelled_cycles(graph: Graph) -> int:
-    """One run of the tuned kernels. Raises InputError if the network does not fit beside our firmware."""
-    network = network_sources(graph)
-    check_ram(network, CHIP_RAM_BYTES)
-    compiled = CompiledNetwork(network)
-    compiled.check_flash(FLASH_BUDGET_BYTES)
-    return compiled.measure(np.zeros(graph.input.shape, np.int8)).cost.cycles
+    """One run of the tuned kernels. Raises InputError if the network does not fit beside our firmware.
+
+    A graph names no view, so it may also have the flash that a view's tables would take.
+    """
+    model = load_model()
+    flash_bytes = network_target(model).flash_bytes + view_table_bytes(model.view)
+    emulated = EmulatedNetwork(generate_code(graph, replace(network_target(None), flash_bytes=flash_bytes)))
+    emulated.require_flash_fit()
+    return emulated.profile(np.zeros(graph.input.shape, np.int8)).cost.cycles

@@ -1,5 +1,7 @@
 """Every engine, compiled for the Cortex-M4 and run there, against the real TFLite Micro interpreter."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
@@ -18,11 +20,11 @@ from tinybearing_compiler.tflite_writer import write_tflite
 compiling = settings(phases=[Phase.generate])
 
 
-def assert_engines_match(graph, optimize="speed"):
+def assert_engines_match(graph, optimize="speed", target=AMPLE_RAM):
     inputs = probing_inputs(graph.input)
     expected = tflite_micro_outputs(write_tflite(graph, {}), inputs)
     for engine in ENGINES:
-        compiled = EmulatedNetwork(generate_code(graph, AMPLE_RAM, engine, optimize))
+        compiled = EmulatedNetwork(generate_code(graph, target, engine, optimize))
         np.testing.assert_array_equal([compiled.run(values) for values in inputs], expected, err_msg=engine)
         assert compiled.first_wrong_group(inputs[0]) is None
 
@@ -47,6 +49,12 @@ def test_layers_with_weights(graph, optimize):
 @given(networks())
 def test_networks(graph):
     assert_engines_match(graph)
+
+
+@settings(compiling, max_examples=8)
+@given(networks(), st.sampled_from([0, 2, 7]))
+def test_networks_for_other_wait_states(graph, wait_states):
+    assert_engines_match(graph, target=replace(AMPLE_RAM, flash_wait_states=wait_states))
 
 
 @pytest.mark.soak

@@ -44,7 +44,7 @@ def times_one(kind, source, factor_scale, output):
         weights=np.ones((1,) * kind.WEIGHT_RANK, np.int8),
         weight_scales=np.array([factor_scale]),
         bias=np.zeros(1, np.int32),
-        **({} if kind is FullyConnected else {"sliding": SlidingWindow((1, 1), (1, 1), (1, 1))}),
+        **({} if kind is FullyConnected else {"window": SlidingWindow((1, 1), (1, 1), (1, 1))}),
     )
 
 

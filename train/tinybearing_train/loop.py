@@ -20,6 +20,7 @@ from tinybearing_train.inference import classify, network_input, predict
 from tinybearing_train.losses import LOSSES
 from tinybearing_train.losses.loss import LossSettings, Pass, Step
 from tinybearing_train.networks.network import Network, Outputs
+from tinybearing_train.onednn import SafeConvolutions
 from tinybearing_train.schedules import SCHEDULES
 from tinybearing_train.scores import balanced_accuracy
 from tinybearing_train.stage import OPTIMIZERS, Stage
@@ -163,7 +164,8 @@ class _Trainer:
         return own, draw_batches(other_labels, *sizes)
 
     def _run_step(self, own: Tensor, other: Tensor, progress: float) -> float:
-        outputs = self._run_student(own, other)
+        with SafeConvolutions():
+            outputs = self._run_student(own, other)
         for name, taught in self.taught.items():
             indices = own if name is Pass.TEACHER else other
             outputs[name] = Outputs(*(values[indices].to(self.device) for values in taught))

@@ -1,4 +1,7 @@
+import faulthandler
 import os
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,38 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 REAL_DATA = os.environ.get("TINYBEARING_DATA")
+
+TERMINAL_STDERR = pytest.StashKey[int]()
+
+
+def pytest_configure(config):
+    config.stash[TERMINAL_STDERR] = os.dup(2)
+    os.register_at_fork(after_in_child=end_with_parent)
+
+
+def end_with_parent():
+    """A forked child holds its worker's pipe to xdist open, which would hide that the worker has died."""
+    parent = os.getppid()
+
+    def watch():
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("soak"):
+        faulthandler.cancel_dump_traceback_later()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item):
+    """pytest lifts the time limit when a test fails, which is when a teardown is most likely to stick."""
+    if limit_s := float(item.config.getini("faulthandler_timeout")):
+        faulthandler.dump_traceback_later(limit_s, exit=True, file=item.config.stash[TERMINAL_STDERR])
 
 
 def pytest_terminal_summary(terminalreporter):

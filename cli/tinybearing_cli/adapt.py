@@ -14,7 +14,7 @@ from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
     from tinybearing.recordings import ReadOptions
-    from tinybearing_train.adaptation import Offer, Outcome
+    from tinybearing_train.adaptation import Adaptation, ScoredModel
 
 
 @click.command(
@@ -70,26 +70,22 @@ def command(
 
     The end of each recording is held out. If no new model does as well there, the old one is written.
     """
-    named = [
+    labelled_paths = [
         *(("healthy", path) for path in healthy),
-        *map(_labelled, faults),
+        *map(_parse_fault, faults),
         *(("", path) for path in unlabelled),
     ]
-    if out.suffix != ".onnx":
-        raise InputError(f"a model's file name must end in .onnx, and {out} does not")
+    from tinybearing_cli.machine_files import read_machine_recordings
+    from tinybearing_train.adaptation import adapt
 
-    from tinybearing.atomic_write import atomic_write
-    from tinybearing_cli.machine_files import read_given
-    from tinybearing_train.adaptation import Job, adapt
-
-    given = read_given(named, machine, read_options)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    outcome = adapt(Job(given, base, view, trust_healthy, seed, show_progress=True))
-    atomic_write(out, outcome.after.content)
-    click.echo(json.dumps(_as_json(outcome, out)) if as_json else "\n".join(_lines(outcome, out)))
+    recordings = read_machine_recordings(labelled_paths, machine, read_options)
+    adaptation = adapt(
+        recordings, out, model=base, view=view, trust_healthy=trust_healthy, seed=seed, show_progress=True
+    )
+    click.echo(json.dumps(_as_json(adaptation, out)) if as_json else "\n".join(_lines(adaptation, out)))
 
 
-def _labelled(fault: str) -> tuple[str, Path]:
+def _parse_fault(fault: str) -> tuple[str, Path]:
     label, _, path = fault.partition("=")
     if not (label.strip() and path):
         raise InputError(f"--fault takes LABEL=FILE, such as outer=worn.wav, not {fault!r}")
@@ -97,56 +93,57 @@ def _labelled(fault: str) -> tuple[str, Path]:
     return label, Path(path).expanduser()
 
 
-def _as_json(outcome: "Outcome", out: Path) -> dict[str, Any]:
-    def figures(offer: "Offer") -> dict[str, Any]:
-        scores = offer.scores
+def _as_json(adaptation: "Adaptation", out: Path) -> dict[str, Any]:
+    def figures(scored: "ScoredModel") -> dict[str, Any]:
+        metrics = scored.metrics
         return {
-            "view": offer.model.view.name,
-            "balanced_accuracy": scores.balanced_accuracy,
-            "recall": scores.recall,
-            "seeded_faults_found": scores.seeded_found,
+            "view": scored.model.view.name,
+            "balanced_accuracy": metrics.balanced_accuracy,
+            "recall": metrics.recall,
+            "seeded_faults_found": metrics.seeded_detection_rate,
         }
 
     return {
         "model": str(out),
-        "adapted": outcome.adapted,
-        "base": outcome.base_name,
-        "labels": outcome.after.model.info.labels,
-        "learned_s": outcome.learned_s,
-        "held_out_s": outcome.held_out_s,
-        "before": figures(outcome.before),
-        "after": figures(outcome.after),
-        "refused": [{**figures(offer), "reason": offer.shortfall} for offer in outcome.refused],
+        "adapted": adaptation.adapted,
+        "base": adaptation.base_name,
+        "labels": adaptation.after.model.info.labels,
+        "learned_s": adaptation.learned_s,
+        "held_out_s": adaptation.held_out_s,
+        "before": figures(adaptation.before),
+        "after": figures(adaptation.after),
+        "refused": [{**figures(scored), "reason": scored.rejection} for scored in adaptation.rejected],
     }
 
 
-def _lines(outcome: "Outcome", out: Path) -> Iterator[str]:
-    before, after = outcome.before.scores, outcome.after.scores
+def _lines(adaptation: "Adaptation", out: Path) -> Iterator[str]:
+    before, after = adaptation.before.metrics, adaptation.after.metrics
     rows = [
         *(
             (f"{label} ({seconds:g} s)", before.recall[label], after.recall[label])
-            for label, seconds in outcome.held_out_s.items()
+            for label, seconds in adaptation.held_out_s.items()
         ),
         ("balanced accuracy", before.balanced_accuracy, after.balanced_accuracy),
-        ("seeded faults found", before.seeded_found, after.seeded_found),
+        ("seeded faults found", before.seeded_detection_rate, after.seeded_detection_rate),
     ]
     width = max(len(name) for name, _, _ in rows)
     yield f"{'Held out':<{width}}  {'before':>7}  {'after':>7}"
     yield from (f"{name:<{width}}  {old:7.1%}  {new:7.1%}" for name, old, new in rows)
-    model = outcome.after.model
-    if outcome.adapted:
+    model = adaptation.after.model
+    if adaptation.adapted:
         yield f"Wrote {out}: {model.view.name} view, with the labels {', '.join(model.info.labels)}."
     else:
-        yield f"Wrote {out} as a copy of {outcome.base_name}, since no new model did as well."
-    for offer in outcome.refused:
-        name, scores = offer.model.view.name, offer.scores
-        if not outcome.adapted or scores.balanced_accuracy > after.balanced_accuracy:
+        yield f"Wrote {out} as a copy of {adaptation.base_name}, since no new model did as well."
+    for scored in adaptation.rejected:
+        name, metrics = scored.model.view.name, scored.metrics
+        if not adaptation.adapted or metrics.balanced_accuracy > after.balanced_accuracy:
             yield (
-                f"Refused a model of the {name} view: {offer.shortfall} "
-                f"(accuracy {scores.balanced_accuracy:.1%}, seeded faults {scores.seeded_found:.1%})."
+                f"Refused a model of the {name} view: {scored.rejection} "
+                f"(accuracy {metrics.balanced_accuracy:.1%}, "
+                f"seeded faults {metrics.seeded_detection_rate:.1%})."
             )
     if any(
-        offer.model.view is not model.view and offer.scores.balanced_accuracy > after.balanced_accuracy
-        for offer in outcome.refused
+        scored.model.view is not model.view and scored.metrics.balanced_accuracy > after.balanced_accuracy
+        for scored in adaptation.rejected
     ):
         yield "If the faults that you gave matter more than faint ones of other kinds, add --view spectrum."

@@ -9,11 +9,11 @@ from tinybearing.machine import Machine
 from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing.recordings.snapshots import recordings_in
 from tinybearing_compiler.errors import InputError
-from tinybearing_train.adaptation.clips import MAX_CLIPS_PER_LABEL, NO_LABEL, Given, evenly
+from tinybearing_train.adaptation.clips import MAX_CLIPS_PER_LABEL, NO_LABEL, MachineRecording, evenly_spaced
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedFile:
     """`machine` and `label` are what a folder's manifest says of the file, if anything."""
 
     path: Path
@@ -22,36 +22,40 @@ class Listed:
     label: str = NO_LABEL
 
 
-def read_given(named: Sequence[tuple[str, Path]], machine: Machine, options: ReadOptions) -> list[Given]:
+def read_machine_recordings(
+    named: Sequence[tuple[str, Path]], machine: Machine, options: ReadOptions
+) -> list[MachineRecording]:
     """`named` pairs each file or folder with its label. Of very many files, only an even sample is opened."""
-    listed: dict[str, list[Listed]] = {}
+    listed: dict[str, list[ListedFile]] = {}
     labels: dict[tuple[Path, str | None], str] = {}
     for typed_label, path in named:
         label = plain_label(typed_label)
-        for item in _listed(path, label, options):
+        for item in _list_files(path, label, options):
             signal = item.path.resolve(), item.options.channel
             if signal not in labels:
                 listed.setdefault(label, []).append(item)
             if labels.setdefault(signal, label) != label:
-                raise InputError(f"{item.path} is given as both {_shown(labels[signal])} and {_shown(label)}")
-    given = [
-        _given(item, label, machine)
+                raise InputError(
+                    f"{item.path} is given as both {_label_text(labels[signal])} and {_label_text(label)}"
+                )
+    recordings = [
+        _read(item, label, machine)
         for label, items in listed.items()
-        for item in evenly(items, MAX_CLIPS_PER_LABEL)
+        for item in evenly_spaced(items, MAX_CLIPS_PER_LABEL)
     ]
     # One machine has one bearing, so a file that does not name it takes it from one that does.
     bearing = next(
-        (replace(one.machine, speed_millirpm=0) for one in given if one.machine.bpfo_q16), Machine()
+        (replace(one.machine, speed_millirpm=0) for one in recordings if one.machine.bpfo_q16), Machine()
     )
-    return [replace(one, machine=bearing.updated_by(one.machine)) for one in given]
+    return [replace(one, machine=bearing.updated_by(one.machine)) for one in recordings]
 
 
-def _listed(path: Path, label: str, options: ReadOptions) -> Iterator[Listed]:
+def _list_files(path: Path, label: str, options: ReadOptions) -> Iterator[ListedFile]:
     """From a folder with a manifest: the rows that have this label, or else those that have none."""
     if not path.is_dir():
-        yield Listed(path, options)
+        yield ListedFile(path, options)
     elif not (path / FOLDER_MANIFEST).is_file():
-        yield from (Listed(file, options) for file in recordings_in(path))
+        yield from (ListedFile(file, options) for file in recordings_in(path))
     else:
         entries = read_manifest(path)
         chosen = [entry for entry in entries if entry.label == label]
@@ -61,17 +65,19 @@ def _listed(path: Path, label: str, options: ReadOptions) -> Iterator[Listed]:
             raise InputError(f"{path / FOLDER_MANIFEST} lists no {label} recording, only {found}")
         for entry in chosen:
             stated = {name: value for name, value in vars(entry.options).items() if value}
-            yield Listed(entry.path, replace(options, **stated), entry.machine, entry.label)
+            yield ListedFile(entry.path, replace(options, **stated), entry.machine, entry.label)
 
 
-def _given(item: Listed, label: str, typed: Machine) -> Given:
+def _read(item: ListedFile, label: str, typed: Machine) -> MachineRecording:
     """Recordings may be at several speeds, so a stored speed outranks the typed one."""
     recording = read_recording(item.path, item.options)
     stored = recording.machine.updated_by(item.machine)
     if label and (item.label or plain_label(recording.label)) not in (label, NO_LABEL):
         raise InputError(f"{recording.name} was recorded as {recording.label}, but is given as {label}")
-    return Given(recording, label, stored.updated_by(typed).updated_by(Machine(stored.speed_millirpm)))
+    return MachineRecording(
+        recording, label, stored.updated_by(typed).updated_by(Machine(stored.speed_millirpm))
+    )
 
 
-def _shown(label: str) -> str:
+def _label_text(label: str) -> str:
     return label or "unlabelled"

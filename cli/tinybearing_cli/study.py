@@ -51,16 +51,13 @@ def command(
     if quick and full:
         raise click.UsageError("choose one of --quick and --full")
     from tinybearing.datasets.manifest import read_manifest
-    from tinybearing_train.studies import plan_study
-    from tinybearing_train.studies.report import write_report
-    from tinybearing_train.studies.runner import run_study
-    from tinybearing_train.studies.study import Effort
+    from tinybearing_train.studies import run_study
+    from tinybearing_train.studies.study import StudySize
 
-    effort = Effort.QUICK if quick else Effort.FULL if full else Effort.SHORT
-    study, manifest, seeds = plan_study(name, effort), read_manifest(data), seeds or effort.seeds
-    results = run_study(study, manifest, seeds, out / "runs", jobs, scheduler)
-    folder = out / (name if effort is Effort.SHORT else f"{name}-{effort.value}")
-    click.echo(write_report(study, results, manifest, seeds, _cycles, folder))
+    size = StudySize.QUICK if quick else StudySize.FULL if full else StudySize.SHORT
+    manifest = read_manifest(data)
+    table, folder = run_study(name, size, manifest, out, _cycles, seeds=seeds, jobs=jobs, scheduler=scheduler)
+    click.echo(table)
     click.echo(f"The table and figures are in {folder}", err=True)
 
 

@@ -28,16 +28,16 @@ def command(recipe_name: str, data: Path | None, out: Path, as_json: bool) -> No
     from tinybearing_train.recipe import load_recipe
     from tinybearing_train.training import train
 
-    report = train(load_recipe(recipe_name), read_manifest(data) if data else [], out, show_progress=True)
+    metrics = train(load_recipe(recipe_name), read_manifest(data) if data else [], out, show_progress=True)
     if as_json:
-        click.echo(json.dumps({"model": str(out), **asdict(report)}))
+        click.echo(json.dumps({"model": str(out), **asdict(metrics)}))
         return
     kind = (
-        "held-out windows" if report.held_out else "windows of signal that it trained on, which flatters it"
+        "held-out windows" if metrics.held_out else "windows of signal that it trained on, which flatters it"
     )
-    click.echo(f"Wrote {out}. Balanced accuracy on {report.windows} {kind}:")
-    if report.teacher_accuracy is not None:
-        click.echo(f"  teacher        {report.teacher_accuracy:.2%}")
-    click.echo(f"  float student  {report.float_accuracy:.2%}")
-    recalls = ", ".join(f"{label} {recall:.1%}" for label, recall in report.int8_recall.items())
-    click.echo(f"  int8 student   {report.int8_accuracy:.2%} ({recalls})")
+    click.echo(f"Wrote {out}. Balanced accuracy on {metrics.windows} {kind}:")
+    if metrics.teacher_accuracy is not None:
+        click.echo(f"  teacher        {metrics.teacher_accuracy:.2%}")
+    click.echo(f"  float student  {metrics.float_accuracy:.2%}")
+    recalls = ", ".join(f"{label} {recall:.1%}" for label, recall in metrics.int8_recall.items())
+    click.echo(f"  int8 student   {metrics.int8_accuracy:.2%} ({recalls})")

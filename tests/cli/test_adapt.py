@@ -16,14 +16,14 @@ from tinybearing.simulator.rig import Rig, unit_rms
 from tinybearing.views.orders import ORDERS
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.adapt import command
-from tinybearing_cli.machine_files import read_given
+from tinybearing_cli.machine_files import read_machine_recordings
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.recorder import recording_folder
 from tinybearing_train import adaptation
-from tinybearing_train.adaptation import distilling, held_out, tuning
-from tinybearing_train.adaptation.lessons import Learned, Lessons
+from tinybearing_train.adaptation import fine_tuning, from_scratch, validation
+from tinybearing_train.adaptation.training_data import CandidateNetwork, ExampleGenerator
 from tinybearing_train.model_file import read_network
-from tinybearing_train.sources.simulated import Simulated
+from tinybearing_train.sources.simulated import SimulatedSource
 
 GEOMETRY = ("--rpm", "1796", "--bearing", "6205")
 SECONDS = 20
@@ -49,10 +49,10 @@ def later_verdict(model, label):
 def _briefly(tmp_path, monkeypatch):
     torch.set_num_threads(1)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(tuning, "SOURCE", Simulated(machines=400))
-    monkeypatch.setitem(tuning.SCHEDULE, "epochs", 5)
-    monkeypatch.setattr(distilling, "WINDOWS_PER_LABEL", 100)
-    monkeypatch.setattr(held_out, "SEEDED_STRETCHES", 40)
+    monkeypatch.setattr(fine_tuning, "SOURCE_DOMAIN", SimulatedSource(machines=400))
+    monkeypatch.setitem(fine_tuning.HYPERPARAMETERS, "epochs", 5)
+    monkeypatch.setattr(from_scratch, "EXAMPLES_PER_LABEL", 100)
+    monkeypatch.setattr(validation, "SEEDED_FAULT_COUNT", 40)
 
 
 @pytest.fixture
@@ -115,10 +115,11 @@ def test_healthy_running_alone_gives_an_image_model_that_flags_faults(adapt):
 def test_a_model_that_lost_its_faults_is_refused_and_the_old_one_is_written(adapt, monkeypatch, tmp_path):
     def always_healthy(base, network, stage, clips, *_):
         network.classifier.bias.data[0] += 100
-        examples = Lessons(clips, base.view, base.info.labels, 0).played("healthy", 8, tuning.VARIETY)
-        yield Learned(network, stage, base.view, base.info.labels, examples)
+        generator = ExampleGenerator(clips, base.view, base.info.labels, 0)
+        examples = generator.augmented("healthy", 8, fine_tuning.AUGMENTATION)
+        yield CandidateNetwork(network, stage, base.view, base.info.labels, examples)
 
-    monkeypatch.setattr(adaptation, "tune", always_healthy)
+    monkeypatch.setattr(adaptation, "fine_tune", always_healthy)
     text, _ = adapt(*GEOMETRY, "--healthy", wav("healthy"))
     assert "a copy of default" in text and "it finds fewer of the seeded faults" in text
     assert (tmp_path / "model.onnx").read_bytes() == model_path("default").read_bytes()
@@ -133,12 +134,12 @@ def test_a_model_that_lost_its_faults_is_refused_and_the_old_one_is_written(adap
         (("--healthy", "healthy.wav", "--fault", "Stopped=outer.wav"), "meaning of its own"),
         (("--healthy", "healthy.wav", "--fault", "x" * 64 + "=outer.wav"), "1 to 63 bytes"),
         (("--healthy", "missing.wav"), "missing.wav"),
-        (("--bearing", "6205", "--healthy", "healthy.wav"), "give --rpm"),
-        (("--view", "orders", "--healthy", "healthy.wav"), "give one of --bearing"),
+        (("--bearing", "6205", "--healthy", "healthy.wav"), "give `rpm`"),
+        (("--view", "orders", "--healthy", "healthy.wav"), "give one of `bearing`"),
         (("--rpm", "60", "--bearing", "6205", "--healthy", "healthy.wav"), "too slow or too fast"),
         (
             ("--model", "image-cwru", "--view", "orders", "--healthy", "healthy.wav"),
-            "needs a --model of that view",
+            "needs a `model` of that view",
         ),
         ((*GEOMETRY, "--healthy", "healthy.wav", "--fault", "inner=inner.wav"), "give 2.1 s or more"),
     ],
@@ -155,16 +156,16 @@ def test_a_recorded_file_keeps_its_own_speed_and_label(tmp_path):
     record(tmp_path, "outer", "outer")
     [path] = tmp_path.glob("*.wav")
     typed = Machine.of(900, replace(EXAMPLE_MACHINE.orders, bpfo=3.5))
-    [given] = read_given([("outer", path)], typed, ReadOptions())
+    [given] = read_machine_recordings([("outer", path)], typed, ReadOptions())
     assert (given.machine.rpm, given.machine.orders.bpfo) == (1796, 3.5)
     with pytest.raises(InputError, match="was recorded as outer, but is given as healthy"):
-        read_given([("healthy", path)], typed, ReadOptions())
+        read_machine_recordings([("healthy", path)], typed, ReadOptions())
     with pytest.raises(InputError, match="lists no healthy recording, only outer"):
-        read_given([("healthy", tmp_path)], typed, ReadOptions())
+        read_machine_recordings([("healthy", tmp_path)], typed, ReadOptions())
 
 
 def test_of_a_large_folder_an_even_sample_is_opened(tmp_path):
     for index in range(100):
         np.save(tmp_path / f"{index:03}.npy", np.arange(8.0))
-    given = read_given([("healthy", tmp_path)], Machine(), ReadOptions(rate_hz=10_000))
+    given = read_machine_recordings([("healthy", tmp_path)], Machine(), ReadOptions(rate_hz=10_000))
     assert len(given) == 24 and given[-1].recording.name.endswith("099.npy")

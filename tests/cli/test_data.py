@@ -15,8 +15,8 @@ from tinybearing.model import load_model
 from tinybearing_cli.data import command
 from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_train.recipe import load_recipe, shipped_recipes
-from tinybearing_train.sources.recordings import Recordings
-from tinybearing_train.sources.source import Request
+from tinybearing_train.sources.recordings import RecordingSource
+from tinybearing_train.sources.source import SourceContext
 from tinybearing_train.studies import cases
 from tinybearing_train.training import train
 
@@ -70,9 +70,9 @@ def test_the_shipped_paderborn_recipe_trains_on_it(manifest, tmp_path):
     torch.set_num_threads(1)
     recipe = load_recipe("paderborn")
     brief = {"epochs": 1, "steps_per_epoch": 2}
-    recipe = recipe.but(teacher=recipe.teacher.but(**brief), student=recipe.student.but(**brief))
-    report = train(recipe, manifest, tmp_path / "paderborn.onnx")
-    assert report.held_out and set(report.int8_recall) == set(recipe.labels)
+    recipe = recipe.replace(teacher=recipe.teacher.replace(**brief), student=recipe.student.replace(**brief))
+    metrics = train(recipe, manifest, tmp_path / "paderborn.onnx")
+    assert metrics.held_out and set(metrics.int8_recall) == set(recipe.labels)
     assert load_model(tmp_path / "paderborn.onnx").info.provenance["datasets"] == ["paderborn"]
 
 
@@ -80,12 +80,12 @@ def selections():
     for recipe in map(load_recipe, shipped_recipes()):
         yield from ((recipe.labels, source) for source in (*recipe.data, *recipe.other, *recipe.test))
     for case in (
-        cases.uestc_speeds(cases.PAPER),
-        cases.hit_speeds(cases.PAPER),
+        cases.uestc_speeds(cases.PAPER_SPLIT),
+        cases.hit_speeds(cases.PAPER_SPLIT),
         cases.hit_held_out_severity(),
         cases.cwru_loads(),
         cases.cwru_held_out_bearings(),
-        cases.cwru_to_uestc(cases.PAPER),
+        cases.cwru_to_uestc(cases.PAPER_SPLIT),
         cases.uestc_to_cwru_held_out_bearings(),
     ):
         for fold in case.folds:
@@ -96,8 +96,8 @@ def selections():
 def test_recipes_and_studies_find_their_rows_under_labels_that_they_know(manifest):
     checked = 0
     for labels, source in selections():
-        if isinstance(source, Recordings) and source.where.get("dataset") != ("adi_cbm",):
-            paths = {path for path, _ in source.stretches(Request("spectrum", labels, manifest, 0))}
+        if isinstance(source, RecordingSource) and source.where.get("dataset") != ("adi_cbm",):
+            paths = {path for path, _ in source.stretches(SourceContext("spectrum", labels, manifest, 0))}
             assert paths
             if source.label_column == "specimen":
                 assert {entry.specimen for entry in manifest if entry.path in paths} == set(labels)

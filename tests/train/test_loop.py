@@ -4,12 +4,10 @@ import torch
 
 from tinybearing_compiler.errors import InputError
 from tinybearing_train import loop
-from tinybearing_train.batches import draw_batches, draw_partners
 from tinybearing_train.examples import UNLABELLED, Examples
-from tinybearing_train.inference import classify
-from tinybearing_train.loop import fit
-from tinybearing_train.schedules import SCHEDULES
-from tinybearing_train.scores import balanced_accuracy
+from tinybearing_train.inference import balanced_accuracy
+from tinybearing_train.loop import fit_new, sample_batches, sample_by_class
+from tinybearing_train.optimizers import SCHEDULES
 from tinybearing_train.stage import Stage
 
 CLASSES = 3
@@ -37,13 +35,7 @@ def without_labels(examples):
 
 
 def trained(stage, examples, seed=0, **options):
-    network = stage.build(examples.shape, CLASSES, seed)
-    fit(network, stage, examples, seed=seed, **options)
-    return network
-
-
-def accuracy(network, examples):
-    return balanced_accuracy(examples.labels, classify(network, examples.features))
+    return fit_new(stage, examples, CLASSES, seed=seed, **options)
 
 
 def same_weights(first, second):
@@ -52,7 +44,7 @@ def same_weights(first, second):
 
 def test_a_seed_decides_the_result_and_watching_changes_nothing():
     network = trained(STAGE, ripples(0))
-    assert accuracy(network, ripples(1)) > 0.95
+    assert balanced_accuracy(network, ripples(1)) > 0.95
     assert same_weights(network, trained(STAGE, ripples(0), watched=ripples(1)))
     assert not same_weights(network, trained(STAGE, ripples(0), seed=1))
 
@@ -61,31 +53,35 @@ def test_a_student_learns_from_the_teacher_alone():
     examples = ripples(0)
     wrongly_labelled = Examples(examples.features, np.zeros_like(examples.labels))
     student = trained(
-        STAGE.but(losses={"distillation": 1}), wrongly_labelled, teacher=trained(STAGE, examples)
+        STAGE.replace(losses={"distillation": 1}), wrongly_labelled, teacher=trained(STAGE, examples)
     )
-    assert accuracy(student, ripples(1)) > 0.95
+    assert balanced_accuracy(student, ripples(1)) > 0.95
 
 
 def test_adaptation_recovers_a_shifted_domain_without_its_labels():
     source, target = ripples(0), ripples(1, gain=0.1)
-    adapting = STAGE.but(losses={"classification": 1, "adversarial": 0.3}, adapt_statistics=True)
-    assert accuracy(trained(STAGE, source), target) < 0.7
-    assert accuracy(trained(adapting, source, other=without_labels(target)), target) > 0.9
+    adapting = STAGE.replace(losses={"classification": 1, "adversarial": 0.3}, adapt_statistics=True)
+    assert balanced_accuracy(trained(STAGE, source), target) < 0.7
+    assert balanced_accuracy(trained(adapting, source, other=without_labels(target)), target) > 0.9
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    stage = STAGE.but(dropout=0.2, augment=("brightness",), losses={"classification": 1, "adversarial": 1})
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_an_interrupted_run_resumes_to_the_same_weights(schedule, tmp_path, monkeypatch):
+    losses = {"classification": 1, "adversarial": 1}
+    stage = STAGE.replace(
+        steps_per_epoch=4, schedule=schedule, dropout=0.2, augment=("brightness",), losses=losses
+    )
     options = {"other": ripples(1, gain=0.5)}
     unbroken = trained(stage, ripples(0), **options)
-    save, saves = loop.save_checkpoint, []
+    save, saves = loop.atomic_write, []
 
-    def save_and_stop_once(path, state):
-        save(path, state)
+    def save_and_stop_once(path, content):
+        save(path, content)
         saves.append(path)
         if len(saves) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "save_checkpoint", save_and_stop_once)
+    monkeypatch.setattr(loop, "atomic_write", save_and_stop_once)
     with pytest.raises(KeyboardInterrupt):
         trained(stage, ripples(0), checkpoints=tmp_path, **options)
     assert same_weights(unbroken, trained(stage, ripples(0), checkpoints=tmp_path, **options))
@@ -105,18 +101,21 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 )
 def test_a_loss_that_lacks_its_inputs_is_refused(losses, other, message):
     with pytest.raises(InputError, match=message):
-        trained(STAGE.but(losses=losses), ripples(0), other=other)
+        trained(STAGE.replace(losses=losses), ripples(0), other=other)
 
 
 def test_batches_are_balanced_and_partners_share_a_class():
     torch.manual_seed(0)
     labels = torch.tensor([0] * 95 + [1] * 5)
-    assert draw_batches(labels, 10, 10, False).flatten().sort().values.tolist() == list(range(100))
-    drawn = labels[draw_batches(labels, 40, 25, True)]
+    assert sample_batches(labels, 10, 10, False).flatten().sort().values.tolist() == list(range(100))
+    drawn = labels[sample_batches(labels, 40, 25, True)]
     assert drawn.float().mean() == pytest.approx(0.5, abs=0.05)
-    assert torch.equal(labels.flip(0)[draw_partners(drawn, labels.flip(0))], drawn)
+    assert torch.equal(labels.flip(0)[sample_by_class(drawn, labels.flip(0))], drawn)
 
 
-def test_the_step_schedule_is_the_papers():
-    rates = [1e-3 * SCHEDULES["step"](epoch / 100) for epoch in (0, 19, 20, 40, 99)]
-    assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-5, 1e-7])
+@pytest.mark.filterwarnings("error")
+def test_balanced_accuracy_counts_each_class_that_occurs_once():
+    network, examples = trained(STAGE, ripples(0)), ripples(1)
+    # Class 2 is predicted but never true. Class 1 has two thirds of the examples, and half are missed.
+    merged = Examples(examples.features, examples.labels.clip(max=1))
+    assert balanced_accuracy(network, merged) == pytest.approx((1 + 0.5) / 2, abs=0.03)

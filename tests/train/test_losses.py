@@ -7,11 +7,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
 from tinybearing_train.losses import LOSSES
-from tinybearing_train.losses.adversarial import reverse_gradient
-from tinybearing_train.losses.distillation import soft_cross_entropy
-from tinybearing_train.losses.loss import LossSettings, Pass, Step
-from tinybearing_train.losses.mmd import SIGMAS, multi_kernel_mmd
-from tinybearing_train.networks.network import Outputs
+from tinybearing_train.losses.cross_entropy import soft_cross_entropy
+from tinybearing_train.losses.domain_adaptation import MMD_SIGMAS, multi_kernel_mmd, reverse_gradient
+from tinybearing_train.losses.loss import ForwardPass, LossHyperparameters, LossInputs
+from tinybearing_train.networks.network import EmbeddingAndLogits
 
 seeds = st.integers(0, 2**16)
 
@@ -39,7 +38,7 @@ def test_mmd_is_the_papers_sum_of_kernels_at_any_scale(seed, scale):
     unit = cdist(both, both, "sqeuclidean").mean()
 
     def kernel(a, b):
-        return np.mean([np.exp(-cdist(a, b, "sqeuclidean") / unit / (2 * sigma**2)) for sigma in SIGMAS])
+        return np.mean([np.exp(-cdist(a, b, "sqeuclidean") / unit / (2 * sigma**2)) for sigma in MMD_SIGMAS])
 
     expected = kernel(first, first) - 2 * kernel(first, second) + kernel(second, second)
     assert multi_kernel_mmd(first * scale, second * scale).item() == pytest.approx(expected)
@@ -56,14 +55,14 @@ def test_gradient_reversal_keeps_values_and_negates_gradients():
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_a_loss_reads_only_the_passes_that_it_names_and_moves_the_student(name):
-    loss = LOSSES[name](LossSettings(embedding_size=8, temperature=2, label_smoothing=0))
+    loss = LOSSES[name](LossHyperparameters(embedding_size=8, temperature=2, label_smoothing=0))
     outputs = {
-        which: Outputs(*(normal(which.value, 6, size).float().requires_grad_() for size in (8, 3)))
+        which: EmbeddingAndLogits(*(normal(which.value, 6, size).float().requires_grad_() for size in (8, 3)))
         for which in loss.passes
     }
     labels = torch.arange(6) % 3
-    loss(Step(outputs, labels, labels, progress=0.5)).backward()
-    learners = [outputs[which] for which in loss.passes & {Pass.STUDENT, Pass.STUDENT_ON_OTHER}]
+    loss(LossInputs(outputs, labels, labels, progress=0.5)).backward()
+    learners = [outputs[which] for which in loss.passes & {ForwardPass.STUDENT, ForwardPass.STUDENT_ON_OTHER}]
     assert learners
     for learner in learners:
         assert any(values.grad is not None and values.grad.abs().sum() > 0 for values in learner)

@@ -30,7 +30,7 @@ def test_the_stored_sample_opens_even_with_a_byte_order_mark():
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_a_shipped_recipe_survives_being_stored_in_a_model(name):
     recipe = load_recipe(name)
-    assert Recipe.model_validate(recipe.stored()) == recipe
+    assert Recipe.model_validate(recipe.as_provenance()) == recipe
 
 
 @pytest.mark.parametrize(

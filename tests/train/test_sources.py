@@ -9,64 +9,65 @@ from tinybearing.pipeline import judge
 from tinybearing.window import SAMPLE_RATE_HZ, Window
 from tinybearing_compiler.errors import InputError
 from tinybearing_train.examples import UNLABELLED
-from tinybearing_train.noise import with_noise
-from tinybearing_train.sources import gather, share_signal
-from tinybearing_train.sources.recordings import Recordings
-from tinybearing_train.sources.source import Request
+from tinybearing_train.sources import load_examples, sources_overlap
+from tinybearing_train.sources.recordings import RecordingSource, with_noise
+from tinybearing_train.sources.source import SourceContext
 
-CWRU = Recordings(where={"specimen": ("CWRU_*",)}, hop_s=0.1)
+CWRU = RecordingSource(where={"specimen": ("CWRU_*",)}, hop_s=0.1)
 
 
 @pytest.fixture
-def wanted(manifest):
-    return Request("spectrum", LABELS, manifest, seed=0)
+def context(manifest):
+    return SourceContext("spectrum", LABELS, manifest, seed=0)
 
 
-def starts(source, wanted):
-    return {(cut.entry.path, cut.window.start_s) for cut in source.cuts(wanted)}
+def starts(source, context):
+    return {(item.entry.path, item.window.start_s) for item in source.labelled_windows(context)}
 
 
-def test_stretches_share_no_sample(wanted):
-    early, late = (list(CWRU.but(stretch=span).cuts(wanted)) for span in ((0, 0.6), (0.6, 1)))
-    last_end_s = max(cut.window.start_s + len(cut.window.samples) / SAMPLE_RATE_HZ for cut in early)
-    assert last_end_s <= min(cut.window.start_s for cut in late)
+def test_stretches_share_no_sample(context):
+    early, late = (
+        list(CWRU.replace(stretch=span).labelled_windows(context)) for span in ((0, 0.6), (0.6, 1))
+    )
+    last_end_s = max(item.window.start_s + len(item.window.samples) / SAMPLE_RATE_HZ for item in early)
+    assert last_end_s <= min(item.window.start_s for item in late)
 
 
-def test_a_split_that_leaks_is_known(wanted):
-    early, late = CWRU.but(stretch=(0, 0.6)), CWRU.but(stretch=(0.6, 1))
-    assert not share_signal([early], [late, Recordings(where={"dataset": ("uestc",)})], wanted)
-    assert share_signal([early], [late, CWRU.but(stretch=(0.5, 0.7))], wanted)
-    assert share_signal([CWRU.but(portion=(0, 0.5))], [CWRU.but(portion=(0.5, 1))], wanted)
+def test_a_split_that_leaks_is_known(context):
+    early, late = CWRU.replace(stretch=(0, 0.6)), CWRU.replace(stretch=(0.6, 1))
+    assert not sources_overlap([early], [late, RecordingSource(where={"dataset": ("uestc",)})], context)
+    assert sources_overlap([early], [late, CWRU.replace(stretch=(0.5, 0.7))], context)
+    assert sources_overlap([CWRU.replace(portion=(0, 0.5))], [CWRU.replace(portion=(0.5, 1))], context)
 
 
-def test_portions_divide_the_windows_between_them(wanted):
-    first, second = (starts(CWRU.but(portion=span), wanted) for span in ((0, 0.5), (0.5, 1)))
+def test_portions_divide_the_windows_between_them(context):
+    first, second = (starts(CWRU.replace(portion=span), context) for span in ((0, 0.5), (0.5, 1)))
     assert not first & second
-    assert first | second == starts(CWRU, wanted)
+    assert first | second == starts(CWRU, context)
 
 
-def test_per_class_limits_only_the_classes_that_it_names(wanted):
-    whole = np.bincount(CWRU.examples(wanted).labels)
-    limited = np.bincount(CWRU.but(per_class={"inner": 5, "ball": 2}).examples(wanted).labels)
+def test_per_class_limits_only_the_classes_that_it_names(context):
+    whole = np.bincount(CWRU.examples(context).labels)
+    limited = np.bincount(CWRU.replace(per_class={"inner": 5, "ball": 2}).examples(context).labels)
     assert limited.tolist() == [whole[0], 5, whole[2], 2]
 
 
-def test_an_unlabelled_source_gives_no_labels(wanted):
-    assert set(CWRU.but(label_column="").examples(wanted).labels) == {UNLABELLED}
+def test_an_unlabelled_source_gives_no_labels(context):
+    assert set(CWRU.replace(label_column="").examples(context).labels) == {UNLABELLED}
 
 
-def test_a_share_is_met_by_repeating(wanted):
-    few_inner = Recordings(where={"dataset": ("uestc",), "label": ("inner",)}, hop_s=2, share=0.25)
-    mixed = gather([CWRU.but(without={"label": ("inner",)}), few_inner], wanted)
+def test_a_share_is_met_by_repeating(context):
+    few_inner = RecordingSource(where={"dataset": ("uestc",), "label": ("inner",)}, hop_s=2, share=0.25)
+    mixed = load_examples([CWRU.replace(without={"label": ("inner",)}), few_inner], context)
     assert np.mean(mixed.labels == LABELS.index("inner")) == pytest.approx(0.25, abs=0.01)
     assert mixed.datasets == {"cwru", "uestc"}
 
 
-def test_features_are_the_devices_whether_cached_or_not(wanted):
-    model, cut = load_model("spectrum-cwru"), next(CWRU.cuts(wanted))
-    judgement, _ = judge(model, cut.window, cut.entry.machine, State())
+def test_features_are_the_devices_whether_cached_or_not(context):
+    model, item = load_model("spectrum-cwru"), next(CWRU.labelled_windows(context))
+    judgement, _ = judge(model, item.window, item.entry.machine, State())
     for _ in range(2):
-        assert np.array_equal(CWRU.examples(wanted).features[0], judgement.features.values)
+        assert np.array_equal(CWRU.examples(context).features[0], judgement.features.values)
 
 
 def test_a_dead_sensor_is_never_learned_as_its_label(tmp_path):
@@ -74,21 +75,21 @@ def test_a_dead_sensor_is_never_learned_as_its_label(tmp_path):
     row = {"file": "flat.npy", "label": "healthy", "sample_rate_hz": SAMPLE_RATE_HZ}
     write_manifest(tmp_path / "manifest.csv", [row])
     with pytest.raises(InputError, match="no usable window"):
-        Recordings().examples(Request("spectrum", LABELS, read_manifest(tmp_path), seed=0))
+        RecordingSource().examples(SourceContext("spectrum", LABELS, read_manifest(tmp_path), seed=0))
 
 
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (Recordings(where={"rig": ("a",)}), "no column 'rig'"),
-        (Recordings(where={"dataset": ("pumps",)}), "no recordings of dataset pumps"),
-        (Recordings(where={"dataset": ("paderborn",)}), "labelled 'combined'"),
-        (CWRU.but(per_class={"iner": 5}), "names iner"),
+        (RecordingSource(where={"rig": ("a",)}), "no column 'rig'"),
+        (RecordingSource(where={"dataset": ("pumps",)}), "no recordings of dataset pumps"),
+        (RecordingSource(where={"dataset": ("paderborn",)}), "labelled 'combined'"),
+        (CWRU.replace(per_class={"iner": 5}), "names iner"),
     ],
 )
-def test_a_selection_that_cannot_be_met_says_why(wanted, source, message):
+def test_a_selection_that_cannot_be_met_says_why(context, source, message):
     with pytest.raises(InputError, match=message):
-        source.examples(wanted)
+        source.examples(context)
 
 
 @pytest.mark.parametrize("snr_db", [0, 10])

@@ -10,7 +10,7 @@ from tinybearing.recordings import ReadOptions, read_recording
 from tinybearing_cli.main import commands, run
 from tinybearing_compiler.errors import InputError
 from tinybearing_train.recipe import Recipe, load_recipe
-from tinybearing_train.studies.study import Effort
+from tinybearing_train.studies.study import StudySize
 from tinybearing_train.training import train
 
 SHIPPED = ("image-cwru", "spectrum-cwru")
@@ -54,10 +54,10 @@ def test_the_command_makes_a_model_that_diagnoses(manifest_path, manifest, tmp_p
             "tinybearing",
             ["train", str(recipe), "--data", str(manifest_path), "--out", str(out), "--json"],
         )
-    report = json.loads(capsys.readouterr().out)
+    metrics = json.loads(capsys.readouterr().out)
     assert ending.value.code == 0
-    assert report["held_out"]
-    assert report["int8_accuracy"] >= max(0.95, report["float_accuracy"] - 0.005)
+    assert metrics["held_out"]
+    assert metrics["int8_accuracy"] >= max(0.95, metrics["float_accuracy"] - 0.005)
     assert list(out.parent.iterdir()) == [out]
 
     model = load_model(out)
@@ -71,9 +71,9 @@ def test_the_command_makes_a_model_that_diagnoses(manifest_path, manifest, tmp_p
 )
 def test_a_papers_recipe_runs_in_miniature(name, datasets, manifest, tmp_path):
     recipe = load_recipe(name)
-    stages = {role: Effort.QUICK.scaled(getattr(recipe, role), {}) for role in ("teacher", "student")}
-    report = train(recipe.but(**stages), manifest, tmp_path / "model.onnx")
-    assert tuple(report.int8_recall) == recipe.labels
+    stages = {role: StudySize.QUICK.resize(getattr(recipe, role), {}) for role in ("teacher", "student")}
+    metrics = train(recipe.replace(**stages), manifest, tmp_path / "model.onnx")
+    assert tuple(metrics.int8_recall) == recipe.labels
     assert load_model(tmp_path / "model.onnx").info.provenance["datasets"] == datasets
 
 
@@ -85,7 +85,7 @@ def test_a_file_that_is_no_model_is_never_overwritten(manifest, manifest_path):
 def test_a_label_with_no_examples_is_refused(manifest, tmp_path):
     recipe = load_recipe("cwru-to-uestc")
     with pytest.raises(InputError, match="no window labelled cage"):
-        train(recipe.but(labels=(*recipe.labels, "cage")), manifest, tmp_path / "model.onnx")
+        train(recipe.replace(labels=(*recipe.labels, "cage")), manifest, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
 
 

@@ -8,12 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+# The class index of an example whose class is not known.
 UNLABELLED = -1
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A view's features, count x height x width x channels, and each one's class index."""
+    """A view's features, count x height x width x channels, and each example's class index.
+
+    `datasets` names the datasets that they came from, for a model's provenance.
+    """
 
     features: NDArray[np.int8]
     labels: NDArray[np.int64]
@@ -27,6 +31,11 @@ class Examples:
         _, height, width, channels = self.features.shape
         return height, width, channels
 
+    @property
+    def classes(self) -> NDArray[np.int64]:
+        """The class indices that occur, in rising order."""
+        return np.unique(self.labels)
+
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.features.tobytes() + self.labels.tobytes()).hexdigest()
@@ -34,12 +43,12 @@ class Examples:
     def take(self, indices: NDArray[np.integer] | NDArray[np.bool_]) -> "Examples":
         return Examples(self.features[indices], self.labels[indices], self.datasets)
 
-    def spread(self, count: int) -> "Examples":
+    def subsample(self, count: int) -> "Examples":
         """At most `count` of them, evenly spaced."""
         return self.take(np.unique(np.linspace(0, len(self) - 1, count).astype(np.int64)))
 
 
-def join(parts: Sequence[Examples]) -> Examples:
+def concatenate(parts: Sequence[Examples]) -> Examples:
     return Examples(
         np.concatenate([part.features for part in parts]),
         np.concatenate([part.labels for part in parts]),

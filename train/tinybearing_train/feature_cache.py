@@ -1,4 +1,4 @@
-"""Features by the content of their window, kept on disk: they cost more than a small network's training."""
+"""A disk cache of each window's features, which take longer to compute than a small network to train."""
 
 import hashlib
 import sqlite3
@@ -15,6 +15,7 @@ from tinybearing.window import Window
 from tinybearing_compiler.toolchain import cache_dir
 from tinybearing_train.encodings import ENCODINGS
 
+# How long to wait for another process that is writing to the cache: a chosen round figure.
 LOCK_TIMEOUT_S = 120
 
 Encoder = Callable[[Window, Machine], NDArray[np.int8] | None]
@@ -22,7 +23,7 @@ Encoder = Callable[[Window, Machine], NDArray[np.int8] | None]
 
 @contextmanager
 def cached_encoder(encoding_name: str) -> Iterator[Encoder]:
-    """Gives a window's features, or None where the view cannot resolve it."""
+    """Gives a function from a window to its features, or to None if the fault frequencies are unresolved."""
     encoding = ENCODINGS[encoding_name]
     path = cache_dir() / "features" / f"{encoding_name}-{_fingerprint(encoding_name)}.sqlite"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,8 +46,8 @@ def cached_encoder(encoding_name: str) -> Iterator[Encoder]:
 
 @cache
 def _fingerprint(encoding_name: str) -> str:
-    """The view's version, and its answer to a fixed signal, which catches an edit that kept the version."""
+    """The view's version, and a hash of its features of fixed noise, in case an edit kept the version."""
     encoding = ENCODINGS[encoding_name]
     noise = np.random.default_rng(0).integers(-(2**14), 2**14, encoding.view.window_samples, dtype=np.int16)
-    answer = encoding.features(Window(noise, 1.0), EXAMPLE_MACHINE).values
-    return f"{encoding.view.version}-{hashlib.sha256(answer.tobytes()).hexdigest()[:12]}"
+    features = encoding.features(Window(noise, 1.0), EXAMPLE_MACHINE).values
+    return f"{encoding.view.version}-{hashlib.sha256(features.tobytes()).hexdigest()[:12]}"

@@ -1,13 +1,16 @@
-"""Running a float network on a view's integer features."""
+"""Running a float network on a view's integer features, and scoring its predictions."""
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from sklearn.metrics import recall_score
 from torch import Tensor
 
 from tinybearing.views.view import INPUT_SCALE
-from tinybearing_train.networks.network import Network, Outputs
+from tinybearing_train.examples import Examples
+from tinybearing_train.networks.network import EmbeddingAndLogits, Network
 
+# Bounds the memory that a large set of examples takes: a chosen round figure.
 BATCH_SIZE = 64
 
 
@@ -17,15 +20,24 @@ def network_input(features: NDArray[np.int8], device: torch.device | None = None
 
 
 @torch.no_grad()
-def predict(network: Network, features: NDArray[np.int8]) -> Outputs:
+def predict(network: Network, features: NDArray[np.int8]) -> EmbeddingAndLogits:
     device = next(network.parameters()).device
     network.eval()
     batches = [
         network.outputs(network_input(features[start : start + BATCH_SIZE], device))
         for start in range(0, len(features), BATCH_SIZE)
     ]
-    return Outputs(*(torch.cat(parts).cpu() for parts in zip(*batches, strict=True)))
+    return EmbeddingAndLogits(*(torch.cat(parts).cpu() for parts in zip(*batches, strict=True)))
 
 
 def classify(network: Network, features: NDArray[np.int8]) -> NDArray[np.int64]:
     return predict(network, features).logits.argmax(dim=1).numpy()
+
+
+def balanced_accuracy(network: Network, examples: Examples) -> float:
+    """The mean recall of the classes among `examples`, so that a rare fault counts as much as health.
+
+    `balanced_accuracy_score` gives the same figure, but warns if the network predicts any other class.
+    """
+    predicted = classify(network, examples.features)
+    return float(recall_score(examples.labels, predicted, labels=examples.classes, average="macro"))

@@ -16,7 +16,7 @@ from torch.nn.functional import avg_pool2d
 from torch.overrides import TorchFunctionMode
 
 # One number for both axes, or one for each.
-AxisSizes = int | Sequence[int]
+AxisSizes = int | tuple[int, ...] | list[int]
 
 
 class SafeConvolutions(TorchFunctionMode):

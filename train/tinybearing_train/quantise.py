@@ -39,23 +39,26 @@ def fold_normalisation(network: Network) -> Network:
 
 
 def quantise(network: Network, features: NDArray[np.int8]) -> onnx.ModelProto:
-    """Activation ranges are those that `features` reach."""
+    """Post-training quantisation: each activation's range is calibrated on `features`."""
     with _quiet_libraries(), tempfile.TemporaryDirectory() as folder:
         exported = _export(network, features[:1])
         path = Path(folder) / "model.onnx"
         quantize_static(
             exported,
             path,
-            _Calibration(features),
+            _CalibrationReader(features),
             op_types_to_quantize=sorted({node.op_type for node in exported.graph.node}),
             per_channel=True,
             activation_type=QuantType.QInt8,
             weight_type=QuantType.QInt8,
-            # Without the second, a network that starts by pooling would keep a float input.
-            extra_options={"TensorQuantOverrides": _overrides(exported), "ForceQuantizeNoInputCheck": True},
+            # Unless quantising is forced, a network that starts by pooling keeps a float input.
+            extra_options={
+                "TensorQuantOverrides": _quantisation_overrides(exported),
+                "ForceQuantizeNoInputCheck": True,
+            },
         )
         model = onnx.load(path)
-    # These hold stack traces, with the paths of the machine that trained the model.
+    # The exporter's metadata holds stack traces, with the paths of the machine that trained the model.
     graph = model.graph
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in parts:
@@ -78,8 +81,8 @@ def _export(network: Network, example: NDArray[np.int8]) -> onnx.ModelProto:
     return program.model_proto
 
 
-def _overrides(model: onnx.ModelProto) -> dict[str, list[dict[str, object]]]:
-    """The input's scale is the view's. Dense weights get one scale, which is all that CMSIS-NN takes."""
+def _quantisation_overrides(model: onnx.ModelProto) -> dict[str, list[dict[str, object]]]:
+    """The input keeps the view's scale. Dense weights are quantised per tensor, as CMSIS-NN needs."""
     dense = [node.input[1] for node in model.graph.node if node.op_type == "Gemm"]
     return {
         INPUT_NAME: [{"scale": np.array(INPUT_SCALE, np.float32), "zero_point": np.array(0, np.int8)}],
@@ -87,9 +90,11 @@ def _overrides(model: onnx.ModelProto) -> dict[str, list[dict[str, object]]]:
     }
 
 
-class _Calibration(CalibrationDataReader):
+class _CalibrationReader(CalibrationDataReader):
     def __init__(self, features: NDArray[np.int8]) -> None:
-        self._inputs = ({INPUT_NAME: network_input(one[None]).contiguous().numpy()} for one in features)
+        self._inputs = (
+            {INPUT_NAME: network_input(example[None]).contiguous().numpy()} for example in features
+        )
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._inputs, None)
@@ -97,7 +102,7 @@ class _Calibration(CalibrationDataReader):
 
 @contextmanager
 def _quiet_libraries() -> Iterator[None]:
-    """The exporter and the quantiser give advice that is meant for us, not for our users."""
+    """The exporter and the quantiser give advice that a user cannot act on."""
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):

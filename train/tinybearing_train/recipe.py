@@ -9,17 +9,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, Val
 from tinybearing.model_info import ModelInfo
 from tinybearing.views import VIEWS
 from tinybearing_compiler.errors import InputError
-from tinybearing_train.settings import Settings, one_of
+from tinybearing_train.recipe_table import RecipeTable, one_of
 from tinybearing_train.sources import DEFAULT_SOURCE, SOURCES
 from tinybearing_train.sources.source import Source
 from tinybearing_train.stage import Stage
 
 SHIPPED_DIR = Path(__file__).parent / "recipes"
+# A larger file is no recipe, and is not read into memory: a chosen round figure.
 MAX_RECIPE_BYTES = 2**16
-MAX_SHARE = 0.95
+# The entries with no `share` make up the rest, so this keeps the whole within 20 times their size. It is a
+# chosen round figure.
+MAX_TOTAL_SHARE = 0.95
 
 
-def _as_source(entry: object) -> object:
+def _parse_source(entry: object) -> object:
     if not isinstance(entry, dict):
         return entry
     name = str(entry.get("source", DEFAULT_SOURCE))
@@ -28,23 +31,24 @@ def _as_source(entry: object) -> object:
     return SOURCES[name].model_validate(entry)
 
 
-def _shares_leave_room(sources: tuple[Source, ...]) -> tuple[Source, ...]:
+def _check_shares(sources: tuple[Source, ...]) -> tuple[Source, ...]:
     shares = [source.share for source in sources if source.share is not None]
-    if shares and (len(shares) == len(sources) or sum(shares) > MAX_SHARE):
-        raise ValueError(f"the shares may sum to {MAX_SHARE} at most, and one entry must have none")
+    if shares and (len(shares) == len(sources) or sum(shares) > MAX_TOTAL_SHARE):
+        raise ValueError(f"the shares may sum to {MAX_TOTAL_SHARE} at most, and one entry must have none")
     return sources
 
 
 Sources = Annotated[
-    tuple[Annotated[SerializeAsAny[Source], BeforeValidator(_as_source)], ...],
-    AfterValidator(_shares_leave_room),
+    tuple[Annotated[SerializeAsAny[Source], BeforeValidator(_parse_source)], ...],
+    AfterValidator(_check_shares),
 ]
 
 
-class Recipe(Settings):
-    """`data` is what the student learns its labels from, and `other` a second domain.
+class Recipe(RecipeTable):
+    """`data` holds the student's labelled examples, and `other` those of a second domain.
 
-    `test` is scored once the model is finished, and chooses nothing.
+    `test` is scored once the model is finished, and has no effect on it. `teacher_learns` says which
+    domain's labels the teacher is trained on. `thresholds` are stored in the model for the decision.
     """
 
     format_version: Literal[1] = 1
@@ -60,7 +64,7 @@ class Recipe(Settings):
     student: Stage
 
     @model_validator(mode="after")
-    def _is_complete(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.student.needs_teacher != (self.teacher is not None):
             raise ValueError("a [teacher] and a student loss that reads it go together")
         if self.teacher and self.teacher.needs_teacher:
@@ -68,13 +72,13 @@ class Recipe(Settings):
         stages = [stage for stage in (self.teacher, self.student) if stage]
         if (self.teacher_learns == "other" or any(stage.needs_other for stage in stages)) != bool(self.other):
             raise ValueError("[[other]] recordings and a loss or teacher that reads them go together")
-        # What the model file would refuse must not wait until the training is done.
+        # ModelInfo validates the labels and thresholds. Building one now refuses them before training.
         view = VIEWS[self.view]
         ModelInfo(view.name, view.version, view.sample_rate_hz, self.labels, self.thresholds)
         return self
 
-    def stored(self) -> dict[str, object]:
-        """As a model's provenance holds it: with the defaults too, since those may change."""
+    def as_provenance(self) -> dict[str, object]:
+        """The form that a model file stores. It includes the defaults, since those may change."""
         return self.model_dump(mode="json")
 
 
@@ -100,14 +104,14 @@ def parse_recipe(content: bytes) -> Recipe:
     try:
         return Recipe.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except ValidationError as error:
-        raise InputError(_one_line(error)) from error
+        raise InputError(_error_message(error)) from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not a TOML file in UTF-8: {error}") from error
 
 
-def _one_line(error: ValidationError) -> str:
-    """A misspelt key also leaves the right one missing, and the misspelling is the better clue."""
+def _error_message(error: ValidationError) -> str:
+    """One problem, and an unknown key first: a misspelt key is also reported as a missing one."""
     problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    place = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
     message = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return " ".join(f"{place}: {message.removeprefix('Value error, ')}".removeprefix(": ").split())
+    return " ".join(f"{key}: {message.removeprefix('Value error, ')}".removeprefix(": ").split())

@@ -3,32 +3,35 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from statistics import fmean
+
+from sklearn.metrics import recall_score
 
 from tinybearing.atomic_write import atomic_write
 from tinybearing.datasets.manifest import Entry
 from tinybearing.model import Model
 from tinybearing.views import VIEWS
 from tinybearing_compiler.errors import InputError
-from tinybearing_train.examples import UNLABELLED, Examples, join
-from tinybearing_train.inference import classify
-from tinybearing_train.loop import fit
-from tinybearing_train.model_file import classify_int8, deploy, model_info
+from tinybearing_train.examples import UNLABELLED, Examples, concatenate
+from tinybearing_train.inference import balanced_accuracy
+from tinybearing_train.loop import fit_new
+from tinybearing_train.model_file import check_model_suffix, classify_int8, deploy, model_info
 from tinybearing_train.networks.network import Network
 from tinybearing_train.recipe import Recipe
-from tinybearing_train.scores import balanced_accuracy, recalls
-from tinybearing_train.sources import gather, share_signal
-from tinybearing_train.sources.source import Request
-from tinybearing_train.stage import Stage
+from tinybearing_train.sources import load_examples, sources_overlap
+from tinybearing_train.sources.source import SourceContext
 
+# Bounds the time that scoring takes when a recipe has no [[test]]: a chosen round figure.
 MAX_SCORED_TRAINING_EXAMPLES = 1000
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingMetrics:
     """Balanced accuracy on single windows: those of [[test]], or else training windows.
 
-    `held_out` says that they share no stretch of signal with anything that was learned from.
+    `held_out` is true if those windows share no stretch of signal with the training data.
     """
 
     held_out: bool
@@ -39,51 +42,37 @@ class Report:
     int8_recall: dict[str, float]
 
 
-def train(recipe: Recipe, manifest: Sequence[Entry], out: Path, show_progress: bool = False) -> Report:
+def train(
+    recipe: Recipe, manifest: Sequence[Entry], out: Path, show_progress: bool = False
+) -> TrainingMetrics:
     """Checkpoints lie beside `out` until it is written, so that the same call resumes."""
-    if out.suffix != ".onnx":
-        raise InputError(f"a model's file name must end in .onnx, and {out} does not")
+    check_model_suffix(out)
     checkpoints = out.with_name(f"{out.name}.checkpoints")
-    request = Request(recipe.view, recipe.labels, manifest, recipe.seed, show_progress)
-    data = gather(recipe.data, request)
-    other = gather(recipe.other, request) if recipe.other else None
-    test = gather(recipe.test, request) if recipe.test else None
+    context = SourceContext(recipe.view, recipe.labels, manifest, recipe.seed, show_progress)
+    data = load_examples(recipe.data, context)
+    other = load_examples(recipe.other, context) if recipe.other else None
+    test = load_examples(recipe.test, context) if recipe.test else None
     _check_labels(recipe, data, test)
     checkpoints.mkdir(parents=True, exist_ok=True)
 
-    def trained(
-        role: str, stage: Stage, own: Examples, second: Examples | None, by: Network | None
-    ) -> Network:
-        network = stage.build(own.shape, len(recipe.labels), recipe.seed)
-        label = role if show_progress else None
-        fit(
-            network,
-            stage,
-            own,
-            other=second,
-            teacher=by,
-            seed=recipe.seed,
-            checkpoints=checkpoints,
-            progress_label=label,
-        )
-        return network
-
+    fit_stage = partial(fit_new, classes=len(recipe.labels), seed=recipe.seed, checkpoints=checkpoints)
+    teacher_label, student_label = ("teacher", "student") if show_progress else (None, None)
     teacher = None
     if recipe.teacher:
-        own, second = (other, data) if other and recipe.teacher_learns == "other" else (data, other)
-        teacher = trained("teacher", recipe.teacher, own, second, None)
-    student = trained("student", recipe.student, data, other, teacher)
+        labelled, second = (other, data) if other and recipe.teacher_learns == "other" else (data, other)
+        teacher = fit_stage(recipe.teacher, labelled, other=second, progress_label=teacher_label)
+    student = fit_stage(recipe.student, data, other=other, teacher=teacher, progress_label=student_label)
 
-    seen = join([data, other]) if other else data
+    seen = concatenate([data, other]) if other else data
     view = VIEWS[recipe.view]
     info = model_info(
-        view, recipe.labels, recipe.student, seen.datasets, recipe.thresholds, recipe=recipe.stored()
+        view, recipe.labels, recipe.student, seen.datasets, recipe.thresholds, recipe=recipe.as_provenance()
     )
     model, content = deploy(student, seen, info)
     atomic_write(out, content)
     shutil.rmtree(checkpoints)
-    held_out = bool(test) and not share_signal(recipe.test, (*recipe.data, *recipe.other), request)
-    return _report(teacher, student, model, test or data.spread(MAX_SCORED_TRAINING_EXAMPLES), held_out)
+    held_out = bool(test) and not sources_overlap(recipe.test, (*recipe.data, *recipe.other), context)
+    return _score(teacher, student, model, test or data.subsample(MAX_SCORED_TRAINING_EXAMPLES), held_out)
 
 
 def _check_labels(recipe: Recipe, data: Examples, test: Examples | None) -> None:
@@ -93,20 +82,18 @@ def _check_labels(recipe: Recipe, data: Examples, test: Examples | None) -> None
         raise InputError(f"the data has no window labelled {', '.join(missing)}: add some, or drop the label")
 
 
-def _report(
-    teacher: Network | None, student: Network, model: Model, scored: Examples, held_out: bool
-) -> Report:
-    def accuracy(network: Network) -> float:
-        return balanced_accuracy(scored.labels, classify(network, scored.features))
-
-    int8_answers = classify_int8(model, scored.features)
-    return Report(
+def _score(
+    teacher: Network | None, student: Network, model: Model, examples: Examples, held_out: bool
+) -> TrainingMetrics:
+    predicted = classify_int8(model, examples.features)
+    recalls = recall_score(examples.labels, predicted, labels=examples.classes, average=None).tolist()
+    return TrainingMetrics(
         held_out=held_out,
-        windows=len(scored),
-        teacher_accuracy=accuracy(teacher) if teacher else None,
-        float_accuracy=accuracy(student),
-        int8_accuracy=balanced_accuracy(scored.labels, int8_answers),
+        windows=len(examples),
+        teacher_accuracy=balanced_accuracy(teacher, examples) if teacher else None,
+        float_accuracy=balanced_accuracy(student, examples),
+        int8_accuracy=fmean(recalls),
         int8_recall={
-            model.info.labels[index]: recall for index, recall in recalls(scored.labels, int8_answers).items()
+            model.info.labels[index]: recall for index, recall in zip(examples.classes, recalls, strict=True)
         },
     )

@@ -11,7 +11,7 @@ from tinybearing_train.adaptation.clips import (
     MAX_CLIP_SAMPLES,
     MAX_CLIPS_PER_LABEL,
     Clip,
-    Given,
+    MachineRecording,
     read_clips,
     split,
 )
@@ -24,24 +24,27 @@ def noise(seconds):
 
 
 def clips_of(*signals):
-    files = [Given(recording_from_array(signal, SAMPLE_RATE_HZ), "healthy", Machine()) for signal in signals]
+    files = [
+        MachineRecording(recording_from_array(signal, SAMPLE_RATE_HZ), "healthy", Machine())
+        for signal in signals
+    ]
     return read_clips(files, SECOND)
 
 
 @given(st.lists(st.integers(1000, 20_000), min_size=2, max_size=6))
 def test_no_sample_is_both_learned_and_held_out(lengths):
     numbered = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
-    learned, held_out = split([Clip("a", "outer", Machine(), signal) for signal in numbered], 1000)
-    assert learned and held_out
-    assert all(len(clip.signal) >= 1000 for clip in (*learned, *held_out))
+    training, held_out = split([Clip("a", "outer", Machine(), signal) for signal in numbered], 1000)
+    assert training and held_out
+    assert all(len(clip.signal) >= 1000 for clip in (*training, *held_out))
     assert not np.intersect1d(
-        *(np.concatenate([clip.signal for clip in side]) for side in (learned, held_out))
+        *(np.concatenate([clip.signal for clip in side]) for side in (training, held_out))
     ).size
 
 
 def test_the_later_stretch_is_held_out():
-    (learned,), (held_out,) = split([Clip("a", "outer", Machine(), np.arange(10 * SECOND))], SECOND)
-    assert learned.signal.max() < held_out.signal.min() == 7 * SECOND
+    (training,), (held_out,) = split([Clip("a", "outer", Machine(), np.arange(10 * SECOND))], SECOND)
+    assert training.signal.max() < held_out.signal.min() == 7 * SECOND
 
 
 def test_one_short_recording_cannot_be_shared():
@@ -58,7 +61,7 @@ def test_broken_stretches_are_cut_out(damage):
     assert all(0.95 < clip.signal.std() < 1.05 for clip in (first, second))
 
 
-def test_a_label_with_no_sound_signal_is_refused():
+def test_a_label_with_no_usable_signal_is_refused():
     with pytest.raises(InputError, match="no healthy recording has 1 s in a row"):
         clips_of(np.zeros(5 * SECOND))
 

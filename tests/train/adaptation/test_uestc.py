@@ -2,7 +2,9 @@
 
 import os
 from collections import defaultdict
+from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -16,8 +18,8 @@ from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.views.orders import ORDERS
 from tinybearing.views.spectrum import SPECTRUM
-from tinybearing_train.adaptation import Job, adapt
-from tinybearing_train.adaptation.clips import NO_LABEL, Given
+from tinybearing_train.adaptation import adapt
+from tinybearing_train.adaptation.clips import NO_LABEL, MachineRecording
 
 pytestmark = pytest.mark.soak
 
@@ -43,7 +45,7 @@ def base(data_dir, tmp_path_factory):
 def adapted(uestc, rpm, base=None, labels=LABELS, unlabelled=False):
     """From the first file: all 13 s of healthy running, and five of the view's windows of each fault."""
     view = ORDERS if base else SPECTRUM
-    given = []
+    recordings = []
     for entry in uestc:
         if entry.path.stem.endswith("_1") and entry.machine.rpm == rpm and entry.label in labels:
             recording = entry.read()
@@ -51,10 +53,13 @@ def adapted(uestc, rpm, base=None, labels=LABELS, unlabelled=False):
             kept = round(FAULT_WINDOWS * view.window_samples * rate_hz / view.sample_rate_hz)
             samples = recording.samples()[: None if entry.label == "healthy" else kept]
             machine = entry.machine if base else Machine()
-            given.append(Given(recording_from_array(samples, rate_hz, None), entry.label, machine))
+            recordings.append(
+                MachineRecording(recording_from_array(samples, rate_hz, None), entry.label, machine)
+            )
         elif entry.path.stem.endswith("_1") and unlabelled:
-            given.append(Given(entry.read(), NO_LABEL, Machine()))
-    return adapt(Job(given, base)).after.model
+            recordings.append(MachineRecording(entry.read(), NO_LABEL, Machine()))
+    with TemporaryDirectory() as folder:
+        return adapt(recordings, Path(folder, "model.onnx"), model=base).after.model
 
 
 def judged(model, uestc, speeds_rpm):

@@ -1,61 +1,67 @@
-"""A model for one machine, from its own recordings."""
+"""A model for one machine, from its own recordings.
+
+Candidates are trained on the start of each recording, and compared with a base model on the end.
+
+This package's hyperparameters and thresholds are chosen round figures, not derived ones.
+docs/your-machine.md says which recordings they were chosen on, and what was measured with them.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tinybearing.atomic_write import atomic_write
 from tinybearing.decision.verdict import HEALTHY
 from tinybearing.model import Model, load_model, read_model_file
 from tinybearing.views import VIEWS
 from tinybearing.views.spectrum import SPECTRUM
+from tinybearing.views.view import View
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_compiler.errors import InputError
-from tinybearing_train.adaptation.checks import check_healthy, check_labels, check_resolved
-from tinybearing_train.adaptation.clips import NO_LABEL, Clip, Given, fault_labels, read_clips, split
-from tinybearing_train.adaptation.distilling import distil
-from tinybearing_train.adaptation.held_out import HeldOut, Scores, shortfall
-from tinybearing_train.adaptation.lessons import Learned
-from tinybearing_train.adaptation.tuning import tune
-from tinybearing_train.model_file import deploy, model_info, read_network
+from tinybearing_train.adaptation.checks import check_healthy, check_labels, check_machines
+from tinybearing_train.adaptation.clips import (
+    NO_LABEL,
+    Clip,
+    MachineRecording,
+    fault_labels,
+    read_clips,
+    split,
+)
+from tinybearing_train.adaptation.fine_tuning import fine_tune
+from tinybearing_train.adaptation.from_scratch import train_from_scratch
+from tinybearing_train.adaptation.training_data import CandidateNetwork
+from tinybearing_train.adaptation.validation import ValidationMetrics, ValidationSet, rejection_reason
+from tinybearing_train.model_file import check_model_suffix, deploy, model_info, read_network
 
-GENERAL_MODEL = "default"
-# What a model of a view that needs no geometry is compared with, when there is no geometry.
-MODELS_WITHOUT_GEOMETRY = {"spectrum": "spectrum-cwru", "image": "image-cwru"}
-# The order map copes better with other speeds and names faults that it was not shown, so the spectrum
-# takes its place only for this much more balanced accuracy.
-VIEW_CHANGE_GAIN = 0.05
-
-
-@dataclass(frozen=True)
-class Job:
-    """With no `base` or `view`, they follow from whether every recording's speed and bearing are known."""
-
-    given: Sequence[Given]
-    base: str | Path | None = None
-    view: str | None = None
-    trust_healthy: bool = False
-    seed: int = 0
-    show_progress: bool = False
+DEFAULT_BASE_MODEL = "default"
+# The base model of each view that needs no bearing geometry.
+BASE_MODELS_WITHOUT_GEOMETRY = {"spectrum": "spectrum-cwru", "image": "image-cwru"}
+# The order map copes better with other speeds, and names faults that it was not shown. So a spectrum
+# model replaces it only if its balanced accuracy is at least this much higher.
+MIN_GAIN_TO_CHANGE_VIEW = 0.05
 
 
 @dataclass(frozen=True)
-class Offer:
-    """`shortfall` says how it is worse than the base model, if it is."""
+class ScoredModel:
+    """An int8 model and its file's content. `rejection` says how it is worse than the base, if it is."""
 
     model: Model
     content: bytes
-    scores: Scores
-    shortfall: str | None = None
+    metrics: ValidationMetrics
+    rejection: str | None = None
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """`after` is `before` where no offer was good enough."""
+class Adaptation:
+    """`before` is the base model, and `after` the one written: the same, if no candidate was accepted.
+
+    `learned_s` and `held_out_s` give each label's seconds of signal for training and for validation.
+    """
 
     base_name: str
-    before: Offer
-    after: Offer
-    refused: Sequence[Offer]
+    before: ScoredModel
+    after: ScoredModel
+    rejected: Sequence[ScoredModel]
     learned_s: dict[str, float]
     held_out_s: dict[str, float]
 
@@ -64,82 +70,109 @@ class Outcome:
         return self.after is not self.before
 
 
-def adapt(job: Job) -> Outcome:
-    base_name = _base_name(job)
+def adapt(
+    recordings: Sequence[MachineRecording],
+    out: Path,
+    *,
+    model: str | Path | None = None,
+    view: str | None = None,
+    trust_healthy: bool = False,
+    seed: int = 0,
+    show_progress: bool = False,
+) -> Adaptation:
+    """Writes the accepted candidate to `out`, or else a copy of the base model.
+
+    `model` is the base model, and `view` what the new one reads. Left out, they follow from whether the
+    recordings name a bearing. `trust_healthy` accepts healthy recordings that show a clear fault.
+    """
+    check_model_suffix(out)
+    # A folder that cannot be made should fail now, and not after the training.
+    out.parent.mkdir(parents=True, exist_ok=True)
+    base_name = str(model) if model else _default_base_name(recordings, view)
     base, base_file = load_model(base_name), read_model_file(base_name)
     if base_file.is_tflite:
         raise InputError(f"{base_name}: adapt starts from a model's .onnx file, not its .tflite")
-    views = _views(job, base)
-    check_labels(base, job.given)
-    check_resolved(base, job.given)
-    min_samples = max(view.min_samples for view in (base.view, *(VIEWS[name] for name in views)))
-    clips = read_clips(job.given, min_samples)
-    learned, held_out = split([clip for clip in clips if clip.label != NO_LABEL], min_samples)
-    learned += [clip for clip in clips if clip.label == NO_LABEL]
-    if base.view.needs_machine and not job.trust_healthy:
+    views = _views_to_try(base, recordings, view)
+    check_labels(base, recordings)
+    check_machines(base, recordings)
+    min_samples = max(each.min_samples for each in (base.view, *views))
+    clips = read_clips(recordings, min_samples)
+    training, held_out = split([clip for clip in clips if clip.label != NO_LABEL], min_samples)
+    training += [clip for clip in clips if clip.label == NO_LABEL]
+    if base.view.needs_machine and not trust_healthy:
         check_healthy(base, [clip for clip in clips if clip.label == HEALTHY])
 
-    test = HeldOut(held_out, job.seed)
-    before = Offer(base, base_file.content, test.score(base))
-    after = before
-    refused: list[Offer] = []
-    for view in views:
-        bar = 0.0 if view == views[0] else after.scores.balanced_accuracy + VIEW_CHANGE_GAIN
-        for lesson in _learn(view, base_name, base, learned, job) if bar <= 1 else ():
-            model, content = _deployed(lesson, base, learned, job.seed)
-            scores = test.score(model)
-            reason = shortfall(before.scores, scores, knew_faults=base.view.needs_machine)
+    validation = ValidationSet(held_out, seed)
+    before = after = ScoredModel(base, base_file.content, validation.score(base))
+    rejected = []
+    for candidate_view in views:
+        is_first = candidate_view is views[0]
+        min_accuracy = 0.0 if is_first else after.metrics.balanced_accuracy + MIN_GAIN_TO_CHANGE_VIEW
+        if min_accuracy > 1:
+            break
+        for candidate in _candidates(candidate_view, base_name, base, training, seed, show_progress):
+            quantised, content = _deploy_candidate(candidate, base, training, seed)
+            metrics = validation.score(quantised)
+            reason = rejection_reason(before.metrics, metrics, base_generalises=base.view.needs_machine)
+            scored = ScoredModel(quantised, content, metrics, reason)
             if reason is None:
-                after = Offer(model, content, scores) if scores.balanced_accuracy >= bar else after
+                after = scored if metrics.balanced_accuracy >= min_accuracy else after
                 break
-            refused.append(Offer(model, content, scores, reason))
-    return Outcome(base_name, before, after, refused, _seconds(learned), _seconds(held_out))
+            rejected.append(scored)
+    atomic_write(out, after.content)
+    return Adaptation(
+        base_name, before, after, rejected, _seconds_by_label(training), _seconds_by_label(held_out)
+    )
 
 
-def _base_name(job: Job) -> str:
-    if job.base:
-        return str(job.base)
-    has_geometry = any(given.machine.bpfo_q16 for given in job.given)
-    if job.view in MODELS_WITHOUT_GEOMETRY:
-        return MODELS_WITHOUT_GEOMETRY[job.view]
-    return GENERAL_MODEL if job.view or has_geometry else MODELS_WITHOUT_GEOMETRY[SPECTRUM.name]
+def _default_base_name(recordings: Sequence[MachineRecording], view: str | None) -> str:
+    if view in BASE_MODELS_WITHOUT_GEOMETRY:
+        return BASE_MODELS_WITHOUT_GEOMETRY[view]
+    has_geometry = any(recording.machine.bpfo_q16 for recording in recordings)
+    return DEFAULT_BASE_MODEL if view or has_geometry else BASE_MODELS_WITHOUT_GEOMETRY[SPECTRUM.name]
 
 
-def _views(job: Job, base: Model) -> list[str]:
-    """Some faults leave no mark on the order map, so with faults to learn the spectrum gets a turn too."""
-    view = VIEWS[job.view or base.view.name]
+def _views_to_try(base: Model, recordings: Sequence[MachineRecording], view_name: str | None) -> list[View]:
+    """Some faults leave no mark on the order map, so with faults to learn the spectrum is tried second."""
+    view = VIEWS[view_name or base.view.name]
     if view.needs_machine and view is not base.view:
         raise InputError(
-            f"--view {view.name} needs a --model of that view, and this one reads {base.view.name}"
+            f"`view` {view.name} needs a `model` of that view, and this one reads {base.view.name}"
         )
     if view.sample_rate_hz != SAMPLE_RATE_HZ:
-        raise InputError(f"adapt cannot make a model of the {view.name} view: choose another with --view")
-    tries_spectrum = view.needs_machine and not job.view and fault_labels(job.given)
-    return [view.name, SPECTRUM.name] if tries_spectrum else [view.name]
+        raise InputError(f"adapt cannot make a model of the {view.name} view: choose another with `view`")
+    tries_spectrum = view.needs_machine and not view_name and fault_labels(recordings)
+    return [view, SPECTRUM] if tries_spectrum else [view]
 
 
-def _learn(view: str, base_name: str, base: Model, clips: Sequence[Clip], job: Job) -> Iterator[Learned]:
-    if VIEWS[view].needs_machine:
-        return tune(base, *read_network(base_name), clips, job.seed, job.show_progress)
-    return distil(VIEWS[view], clips, job.seed, job.show_progress)
+def _candidates(
+    view: View, base_name: str, base: Model, clips: Sequence[Clip], seed: int, show_progress: bool
+) -> Iterator[CandidateNetwork]:
+    """In order of preference. Each is made only once the one before has been rejected."""
+    if view.needs_machine:
+        return fine_tune(base, *read_network(base_name), clips, seed, show_progress)
+    return train_from_scratch(view, clips, seed, show_progress)
 
 
-def _deployed(lesson: Learned, base: Model, clips: Sequence[Clip], seed: int) -> tuple[Model, bytes]:
-    tuned = lesson.view.needs_machine
-    seen = base.info.provenance.get("datasets") if tuned else None
-    adapted = {"from": base.hash if tuned else None, "learned_s": _seconds(clips), "seed": seed}
+def _deploy_candidate(
+    candidate: CandidateNetwork, base: Model, clips: Sequence[Clip], seed: int
+) -> tuple[Model, bytes]:
+    """A fine-tuned model inherits the base model's thresholds, and the list of datasets that it saw."""
+    fine_tuned = candidate.view.needs_machine
+    datasets = base.info.provenance.get("datasets") if fine_tuned else None
+    adapted = {"from": base.hash if fine_tuned else None, "learned_s": _seconds_by_label(clips), "seed": seed}
     info = model_info(
-        lesson.view,
-        lesson.labels,
-        lesson.stage,
-        frozenset(map(str, seen)) if isinstance(seen, list) else frozenset(),
-        base.info.thresholds if tuned else {},
+        candidate.view,
+        candidate.labels,
+        candidate.stage,
+        frozenset(map(str, datasets)) if isinstance(datasets, list) else frozenset(),
+        base.info.thresholds if fine_tuned else {},
         adapted=adapted,
     )
-    return deploy(lesson.network, lesson.calibration, info)
+    return deploy(candidate.network, candidate.calibration, info)
 
 
-def _seconds(clips: Sequence[Clip]) -> dict[str, float]:
+def _seconds_by_label(clips: Sequence[Clip]) -> dict[str, float]:
     return {
         label: round(sum(len(clip.signal) for clip in clips if clip.label == label) / SAMPLE_RATE_HZ, 1)
         for label in dict.fromkeys(clip.label for clip in clips)

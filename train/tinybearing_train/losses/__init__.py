@@ -1,21 +1,16 @@
 """The losses that a recipe can name."""
 
-from tinybearing_train.losses.adversarial import Adversarial
-from tinybearing_train.losses.classification import Classification, OtherClassification
-from tinybearing_train.losses.coral import Coral
-from tinybearing_train.losses.distillation import CrossDistillation, Distillation
-from tinybearing_train.losses.information import Information
+from tinybearing_train.losses import cross_entropy, domain_adaptation
 from tinybearing_train.losses.loss import Loss
-from tinybearing_train.losses.mmd import Mmd, TeacherMmd
 
 LOSSES: dict[str, type[Loss]] = {
-    "classification": Classification,
-    "other-classification": OtherClassification,
-    "distillation": Distillation,
-    "cross-distillation": CrossDistillation,
-    "adversarial": Adversarial,
-    "mmd": Mmd,
-    "teacher-mmd": TeacherMmd,
-    "coral": Coral,
-    "information": Information,
+    "classification": cross_entropy.ClassificationLoss,
+    "other-classification": cross_entropy.OtherClassificationLoss,
+    "distillation": cross_entropy.DistillationLoss,
+    "cross-distillation": cross_entropy.CrossDistillationLoss,
+    "adversarial": domain_adaptation.AdversarialLoss,
+    "mmd": domain_adaptation.MmdLoss,
+    "teacher-mmd": domain_adaptation.TeacherMmdLoss,
+    "coral": domain_adaptation.CoralLoss,
+    "information": domain_adaptation.InformationMaximisationLoss,
 }

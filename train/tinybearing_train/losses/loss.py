@@ -7,11 +7,14 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from tinybearing_train.networks.network import Outputs
+from tinybearing_train.networks.network import EmbeddingAndLogits
 
 
-class Pass(Enum):
-    """Which network ran on which batch: that of the labelled examples, or that of the other domain."""
+class ForwardPass(Enum):
+    """Which network ran on which batch: that of the labelled examples, or that of the other domain.
+
+    The student is whichever network is being trained.
+    """
 
     STUDENT = auto()
     TEACHER = auto()
@@ -20,28 +23,33 @@ class Pass(Enum):
 
 
 @dataclass(frozen=True)
-class Step:
-    """`progress` runs from 0 to 1 over the training. `other_labels` is empty with no other domain."""
+class LossInputs:
+    """One training step's outputs and labels. `other_labels` is empty if there is no other domain.
 
-    outputs: Mapping[Pass, Outputs]
+    `progress` is the fraction of the run's steps that are done.
+    """
+
+    outputs: Mapping[ForwardPass, EmbeddingAndLogits]
     labels: Tensor
     other_labels: Tensor
     progress: float
 
 
 @dataclass(frozen=True)
-class LossSettings:
+class LossHyperparameters:
+    """The length of the student's embedding, and the stage's values of the same names."""
+
     embedding_size: int
     temperature: float
     label_smoothing: float
 
 
 class Loss(nn.Module):
-    """Maps a `Step` to a scalar. The loop runs only the passes that its losses name."""
+    """Maps `LossInputs` to a scalar. The loop runs only the forward passes that its losses name."""
 
-    passes: ClassVar[frozenset[Pass]] = frozenset({Pass.STUDENT})
+    passes: ClassVar[frozenset[ForwardPass]] = frozenset({ForwardPass.STUDENT})
     needs_other_labels: ClassVar[bool] = False
 
-    def __init__(self, settings: LossSettings) -> None:
+    def __init__(self, hyperparameters: LossHyperparameters) -> None:
         super().__init__()
-        self.settings = settings
+        self.hyperparameters = hyperparameters

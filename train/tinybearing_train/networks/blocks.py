@@ -6,18 +6,21 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from tinybearing_compiler.errors import InputError
-from tinybearing_train.networks.network import Shape
+from tinybearing_train.networks.network import InputShape
 
-Activation = Callable[[], nn.Module]
-CHANNEL_STEP = 4
-
-
-def scaled(channels: float, width: float = 1.0) -> int:
-    """Rounds to a multiple of four, since the device's kernels load four int8 values at once."""
-    return max(1, round(channels * width / CHANNEL_STEP)) * CHANNEL_STEP
+ActivationFactory = Callable[[], nn.Module]
+# The device's kernels load four int8 values at once.
+CHANNEL_MULTIPLE = 4
+# MobileNetV3's ratio of a squeeze-excite gate's channels to those of its hidden layer.
+SQUEEZE_RATIO = 4
 
 
-def require_spectrum(shape: Shape) -> None:
+def scale_channels(channels: float, width: float = 1.0) -> int:
+    """`channels` times the width multiplier, rounded to a multiple that the device runs efficiently."""
+    return max(1, round(channels * width / CHANNEL_MULTIPLE)) * CHANNEL_MULTIPLE
+
+
+def require_spectrum(shape: InputShape) -> None:
     if shape[0] != 1:
         raise InputError(f"a 1-D network cannot read a {shape[0]}x{shape[1]} input: use the spectrum view")
 
@@ -32,7 +35,7 @@ class ConvNorm(nn.Sequential):
         kernel: int | tuple[int, int] = 1,
         stride: int | tuple[int, int] = 1,
         groups: int = 1,
-        activation: Activation = nn.Identity,
+        activation: ActivationFactory = nn.Identity,
     ) -> None:
         height, width = (kernel, kernel) if isinstance(kernel, int) else kernel
         padding = (height // 2, width // 2)
@@ -63,13 +66,13 @@ class SpatialMean(nn.Module):
 class SqueezeExcite(nn.Module):
     """MobileNetV3's gate, relu6(x + 3) / 6, as a plain ReLU6.
 
-    The bias starts at 3, and the normalised layer that always follows absorbs the 1/6. That
+    The bias starts at 3, and the batch normalisation that always follows absorbs the 1/6. That
     is the same function with one operator fewer on the device.
     """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        squeezed = scaled(channels / 4)
+        squeezed = scale_channels(channels / SQUEEZE_RATIO)
         excite = nn.Conv2d(squeezed, channels, 1)
         nn.init.constant_(excite.get_parameter("bias"), 3.0)
         squeeze = nn.Conv2d(channels, squeezed, 1)
@@ -93,11 +96,11 @@ def inverted_bottleneck(
     return Residual(block) if stride == 1 and inputs == outputs else block
 
 
-def global_average() -> nn.Module:
+def global_average_pool() -> nn.Module:
     return nn.Sequential(SpatialMean(), nn.Flatten())
 
 
-def dense_layers(sizes: Sequence[int], activation: Activation, dropout: float) -> nn.Module:
+def dense_layers(sizes: Sequence[int], activation: ActivationFactory, dropout: float) -> nn.Module:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), activation(), nn.Dropout(dropout)]

@@ -5,40 +5,44 @@ from itertools import product
 
 import numpy as np
 
-from tinybearing_train.examples import Examples, join
-from tinybearing_train.sources.recordings import Recordings
-from tinybearing_train.sources.respeeded import Respeeded
-from tinybearing_train.sources.simulated import Simulated
-from tinybearing_train.sources.source import Request, Source
+from tinybearing_train.examples import Examples, concatenate
+from tinybearing_train.sources.recordings import RecordingSource
+from tinybearing_train.sources.respeeded import RespeededSource
+from tinybearing_train.sources.simulated import SimulatedSource
+from tinybearing_train.sources.source import Source, SourceContext
 
 DEFAULT_SOURCE = "recordings"
 
 SOURCES: dict[str, type[Source]] = {
-    "recordings": Recordings,
-    "respeeded": Respeeded,
-    "simulated": Simulated,
+    "recordings": RecordingSource,
+    "respeeded": RespeededSource,
+    "simulated": SimulatedSource,
 }
 
 
-def share_signal(first: Sequence[Source], second: Sequence[Source], request: Request) -> bool:
-    return any(
-        max(one[signal][0], two[signal][0]) < min(one[signal][1], two[signal][1])
-        for one, two in product(*([source.stretches(request) for source in side] for side in (first, second)))
-        for signal in one.keys() & two.keys()
-    )
-
-
-def gather(sources: Sequence[Source], request: Request) -> Examples:
+def load_examples(sources: Sequence[Source], context: SourceContext) -> Examples:
     """The sources with no `share` keep their size, and so set the size of the whole."""
-    parts = [(source.examples(request), source.share) for source in sources]
+    parts = [(source.examples(context), source.share) for source in sources]
     fixed_count = sum(len(part) for part, share in parts if share is None)
     total = fixed_count / (1 - sum(share or 0 for _, share in parts))
-    random = np.random.default_rng(request.seed)
-    return join(
-        [
-            part
-            if share is None
-            else part.take(np.resize(random.permutation(len(part)), round(share * total)))
-            for part, share in parts
-        ]
+    rng = np.random.default_rng(context.seed)
+
+    def resampled(part: Examples, share: float) -> Examples:
+        return part.take(np.resize(rng.permutation(len(part)), round(share * total)))
+
+    return concatenate([part if share is None else resampled(part, share) for part, share in parts])
+
+
+def sources_overlap(first: Sequence[Source], second: Sequence[Source], context: SourceContext) -> bool:
+    """Whether any stretch of a real signal is read by both sides, which makes a test leak."""
+    first_stretches = [source.stretches(context) for source in first]
+    second_stretches = [source.stretches(context) for source in second]
+    return any(
+        _intervals_overlap(one[signal], another[signal])
+        for one, another in product(first_stretches, second_stretches)
+        for signal in one.keys() & another.keys()
     )
+
+
+def _intervals_overlap(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    return max(first[0], second[0]) < min(first[1], second[1])

@@ -1,7 +1,6 @@
-"""Real recordings played faster or slower, so that a few rigs stand for many machines."""
+"""Speed perturbation: real recordings resampled faster or slower, so that a few rigs stand for many."""
 
 import math
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,42 +13,52 @@ from tinybearing.machine import Machine
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.recordings.windowing import resampled
 from tinybearing_train.encodings import ENCODINGS
-from tinybearing_train.sources.recordings import DEFECTS, Cut, Recordings
-from tinybearing_train.sources.source import Request
+from tinybearing_train.sources.recordings import UNUSABLE, LabelledWindow, RecordingSource, recording_rng
+from tinybearing_train.sources.source import SourceContext
 
-TYPED_SPEED_SPREAD = 0.005
-# Playing faster draws on what lay above the view's band. This keeps as much of it as a recording has.
+# The relative error in the speed that a user types, as a standard deviation: a chosen round figure.
+SPEED_ERROR_STD = 0.005
+# Slowing a recording brings frequencies from above the view's band into it. To keep those, it is read at
+# this many times the view's sample rate, which is enough for half speed.
 OVERSAMPLING = 2
 
 
-class Respeeded(Recordings):
+class RespeededSource(RecordingSource):
     """Each dataset gives the same number of windows of a label, however many recordings it has."""
 
     source: str = "respeeded"
     windows_per_dataset: dict[str, PositiveInt] = Field(min_length=1)
+    # The speed factor is drawn log-uniformly between these two, whose defaults are chosen round figures.
     fastest: float = Field(default=1.5, ge=1, le=OVERSAMPLING)
     slowest: float = Field(default=0.85, ge=0.5, le=1)
 
-    def cuts(self, request: Request) -> Iterator[Cut]:
-        entries = [entry for entry in self._entries(request) if entry.label in self.windows_per_dataset]
-        peers = Counter((entry.dataset, entry.label) for entry in entries)
+    def labelled_windows(self, context: SourceContext) -> Iterator[LabelledWindow]:
+        entries = [entry for entry in self._entries(context) if entry.label in self.windows_per_dataset]
+        recording_counts = Counter((entry.dataset, entry.label) for entry in entries)
         for entry in entries:
-            count = math.ceil(self.windows_per_dataset[entry.label] / peers[entry.dataset, entry.label])
-            yield from self._played(entry, count, request)
+            count = math.ceil(
+                self.windows_per_dataset[entry.label] / recording_counts[entry.dataset, entry.label]
+            )
+            yield from self._respeeded_windows(entry, count, context)
 
-    def _played(self, entry: Entry, count: int, request: Request) -> Iterator[Cut]:
-        view = ENCODINGS[request.encoding].view
-        label = self._label(entry, request.labels)
+    def _respeeded_windows(
+        self, entry: Entry, count: int, context: SourceContext
+    ) -> Iterator[LabelledWindow]:
+        view = ENCODINGS[context.encoding].view
+        label = self._class_index(entry, context.labels)
         signal = resampled(entry.read(), OVERSAMPLING * view.sample_rate_hz)
+        # A short recording must still fill the view's shortest window when sped up, even after rounding.
         fastest = min(self.fastest, len(signal) / (OVERSAMPLING * view.min_samples) - 1e-3)
-        random = np.random.default_rng([request.seed, zlib.crc32(entry.path.name.encode())])
-        for factor in np.exp(random.uniform(np.log(self.slowest), np.log(max(fastest, self.slowest)), count)):
+        rng = recording_rng(entry, context.seed)
+        for factor in np.exp(rng.uniform(np.log(self.slowest), np.log(max(fastest, self.slowest)), count)):
             length = math.ceil(view.window_samples * OVERSAMPLING * factor)
-            start = random.integers(max(1, len(signal) - length))
-            played = recording_from_array(
+            start = rng.integers(max(1, len(signal) - length))
+            respeeded = recording_from_array(
                 signal[start : start + length], OVERSAMPLING * view.sample_rate_hz * factor
             )
-            window = next(windows(played, view))
-            typed_rpm = entry.machine.rpm * factor * random.normal(1, TYPED_SPEED_SPREAD)
-            if not window.flags & DEFECTS:
-                yield Cut(replace(entry, machine=Machine.of(typed_rpm, entry.machine.orders)), window, label)
+            window = next(windows(respeeded, view))
+            typed_rpm = entry.machine.rpm * factor * rng.normal(1, SPEED_ERROR_STD)
+            if not window.flags & UNUSABLE:
+                yield LabelledWindow(
+                    replace(entry, machine=Machine.of(typed_rpm, entry.machine.orders)), window, label
+                )

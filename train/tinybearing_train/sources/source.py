@@ -8,12 +8,16 @@ from pydantic import Field
 
 from tinybearing.datasets.manifest import Entry
 from tinybearing_train.examples import Examples
-from tinybearing_train.settings import Settings
+from tinybearing_train.recipe_table import RecipeTable
 
 
 @dataclass(frozen=True)
-class Request:
-    """`encoding` names a view, or one of the studies' other inputs. `manifest` is empty if none was given."""
+class SourceContext:
+    """What all the sources of one run have in common.
+
+    `encoding` is a key of `ENCODINGS`. An example's class index is its label's position in `labels`.
+    `manifest` is empty if none was given.
+    """
 
     encoding: str
     labels: tuple[str, ...]
@@ -22,16 +26,17 @@ class Request:
     show_progress: bool = False
 
 
-class Source(Settings):
+class Source(RecipeTable):
     """One [[data]], [[other]] or [[test]] entry of a recipe."""
 
+    # Its key in `SOURCES`.
     source: str
-    # Its examples are repeated or thinned to be this share of the whole.
+    # Its examples are repeated or subsampled to be this fraction of the whole.
     share: float | None = Field(default=None, gt=0, lt=1)
 
     @abstractmethod
-    def examples(self, request: Request) -> Examples: ...
+    def examples(self, context: SourceContext) -> Examples: ...
 
-    def stretches(self, request: Request) -> Mapping[Hashable, tuple[float, float]]:
-        """The part that it reads of each real signal, by which a test is checked for leaks."""
+    def stretches(self, context: SourceContext) -> Mapping[Hashable, tuple[float, float]]:
+        """For each real signal that it reads: from where to where, as fractions of the signal's length."""
         return {}

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from tinybearing_train.recipe import load_recipe
 from tinybearing_train.studies import cases
-from tinybearing_train.studies.cases import PAPER, STRETCHES
-from tinybearing_train.studies.study import CONTROL, Case, Effort, Method, Study
+from tinybearing_train.studies.cases import PAPER_SPLIT, STRETCH_SPLIT
+from tinybearing_train.studies.study import CONTROL_NAME, Case, Method, Study, StudySize
 
 VIEW = "spectrum"
-SHORT_SCHEDULE = {
+# What a short study changes in the paper's recipe, so that a trial takes seconds: chosen round figures.
+SHORT_CHANGES = {
     "width": 0.125,
     "epochs": 6,
     "steps_per_epoch": 25,
@@ -16,12 +17,13 @@ SHORT_SCHEDULE = {
     "schedule": "one-cycle",
     "learning_rate": 3e-3,
 }
+# Weights of the distillation loss, closest together around the paper's best of 0.6 to 0.7.
 ALPHAS = (0.0, 0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0)
-FULL_NAME = "KD-ResNet-DA"
+METHOD_NAME = "KD-ResNet-DA"
 
 
-def ablations(effort: Effort) -> Study:
-    full = _full_method(effort)
+def ablations(size: StudySize) -> Study:
+    full = _paper_method(size)
     assert full.teacher is not None and full.student is not None
     losses = full.student.losses
     methods = {
@@ -31,63 +33,63 @@ def ablations(effort: Effort) -> Study:
         ),
         "KD-CNN-DA (no shortcuts)": replace(
             full,
-            teacher=full.teacher.but(network="plain-spectrum-teacher"),
-            student=full.student.but(network="plain-spectrum-student"),
+            teacher=full.teacher.replace(network="plain-spectrum-teacher"),
+            student=full.student.replace(network="plain-spectrum-student"),
         ),
-        "Pairs drawn at random": replace(full, student=full.student.but(pair_by_class=False)),
-        "Unbalanced batches": replace(full, student=full.student.but(balance_classes=False)),
-        FULL_NAME: full,
+        "Pairs drawn at random": replace(full, student=full.student.replace(pair_by_class=False)),
+        "Unbalanced batches": replace(full, student=full.student.replace(balance_classes=False)),
+        METHOD_NAME: full,
     }
     return Study("Ablations, with 5 windows of each fault", _machine_pairs(), methods)
 
 
-def baselines(effort: Effort) -> Study:
-    full = _full_method(effort)
+def baselines(size: StudySize) -> Study:
+    full = _paper_method(size)
     assert full.student is not None
-    alone = full.student.but(losses={"classification": 1.0})
-    both = {"classification": 1.0, "other-classification": 1.0}
+    alone = full.student.replace(losses={"classification": 1.0})
+    both_labelled = {"classification": 1.0, "other-classification": 1.0}
     methods = {
-        "Target's windows alone, unbalanced batches": Method(VIEW, alone.but(balance_classes=False)),
+        "Target's windows alone, unbalanced batches": Method(VIEW, alone.replace(balance_classes=False)),
         "Target's windows alone": Method(VIEW, alone),
         "SMOTE": Method(VIEW, alone, oversample="smote"),
         "GAN": Method(VIEW, alone, oversample="gan"),
-        "MMD": Method(VIEW, alone.but(losses={**both, "mmd": 1.0})),
-        "CORAL": Method(VIEW, alone.but(losses={**both, "coral": 1.0})),
-        "DANN": Method(VIEW, alone.but(losses={**both, "adversarial": 1.0})),
-        FULL_NAME: full,
+        "MMD": Method(VIEW, alone.replace(losses={**both_labelled, "mmd": 1.0})),
+        "CORAL": Method(VIEW, alone.replace(losses={**both_labelled, "coral": 1.0})),
+        "DANN": Method(VIEW, alone.replace(losses={**both_labelled, "adversarial": 1.0})),
+        METHOD_NAME: full,
         "Ours: band levels, target's windows alone": Method(
-            VIEW, alone.but(network="band-levels", dropout=0.5)
+            VIEW, alone.replace(network="band-levels", dropout=0.5)
         ),
-        CONTROL: Method(VIEW),
+        CONTROL_NAME: Method(VIEW),
     }
     all_cases = (*_machine_pairs(), cases.uestc_to_cwru_held_out_bearings())
     return Study("Another machine, with 5 windows of each fault", all_cases, methods)
 
 
-def alpha(effort: Effort) -> Study:
-    full = _full_method(effort)
+def alpha(size: StudySize) -> Study:
+    full = _paper_method(size)
     methods = {
         f"alpha = {weight:g}": _with_losses(
             full, {"classification": round(1 - weight, 6), "cross-distillation": weight, "teacher-mmd": 1.0}
         )
         for weight in ALPHAS
     }
-    both = (cases.cwru_to_uestc(STRETCHES), cases.uestc_to_adi(STRETCHES))
-    return Study("The weight of distillation", both, methods)
+    machine_pairs = (cases.cwru_to_uestc(STRETCH_SPLIT), cases.uestc_to_adi(STRETCH_SPLIT))
+    return Study("The weight of distillation", machine_pairs, methods)
 
 
 def _machine_pairs() -> tuple[Case, ...]:
     pairs = (cases.cwru_to_uestc, cases.uestc_to_adi)
-    return tuple(pair(protocol) for pair in pairs for protocol in (PAPER, STRETCHES))
+    return tuple(pair(protocol) for pair in pairs for protocol in (PAPER_SPLIT, STRETCH_SPLIT))
 
 
-def _full_method(effort: Effort) -> Method:
+def _paper_method(size: StudySize) -> Method:
     recipe = load_recipe("cwru-to-uestc")
     assert recipe.teacher is not None
-    teacher, student = (effort.scaled(stage, SHORT_SCHEDULE) for stage in (recipe.teacher, recipe.student))
+    teacher, student = (size.resize(stage, SHORT_CHANGES) for stage in (recipe.teacher, recipe.student))
     return Method(VIEW, student, teacher, recipe.teacher_learns)
 
 
 def _with_losses(method: Method, losses: dict[str, float]) -> Method:
     assert method.student is not None
-    return replace(method, student=method.student.but(losses=losses))
+    return replace(method, student=method.student.replace(losses=losses))

@@ -37,7 +37,7 @@ def test_a_cluster_runs_more_calls_than_it_is_sent_at_once():
 def test_a_call_that_kills_each_new_worker_of_a_cluster_is_an_error_of_one_line():
     with (
         cluster_of(1, scheduler_kwargs={"allowed_failures": 1}) as cluster,
-        pytest.raises(JobError, match=r"\Athe Dask cluster .* keep dying.*\Z"),
+        pytest.raises(JobError, match=r"\Athe Dask cluster .* lost its workers.*\Z"),
     ):
         list(run_on_cluster([DIE], cluster.scheduler_address))
 
@@ -57,7 +57,7 @@ def test_a_cluster_whose_last_worker_dies_for_good_is_an_error(monkeypatch):
         with subprocess.Popen([sys.executable, "-m", "dask", "worker", address, *options]) as worker:
             try:
                 cluster.wait_for_workers(1)
-                with pytest.raises(JobError, match="no worker left"):
+                with pytest.raises(JobError, match="lost its workers"):
                     list(run_on_cluster([DIE], address))
                 assert worker.wait() == 1
             finally:

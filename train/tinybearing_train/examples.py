@@ -31,11 +31,6 @@ class Examples:
         _, height, width, channels = self.features.shape
         return height, width, channels
 
-    @property
-    def classes(self) -> NDArray[np.int64]:
-        """The class indices that occur, in rising order."""
-        return np.unique(self.labels)
-
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.features.tobytes() + self.labels.tobytes()).hexdigest()

@@ -1,5 +1,7 @@
 """Running a float network on a view's integer features, and scoring its predictions."""
 
+from statistics import fmean
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -34,10 +36,17 @@ def classify(network: Network, features: NDArray[np.int8]) -> NDArray[np.int64]:
     return predict(network, features).logits.argmax(dim=1).numpy()
 
 
-def balanced_accuracy(network: Network, examples: Examples) -> float:
-    """The mean recall of the classes among `examples`, so that a rare fault counts as much as health.
+def recall_by_class(labels: NDArray[np.int64], predicted: NDArray[np.int64]) -> dict[int, float]:
+    """For each class that occurs in `labels`, the fraction of its examples that is predicted right."""
+    classes = np.unique(labels).tolist()
+    return dict(
+        zip(classes, recall_score(labels, predicted, labels=classes, average=None).tolist(), strict=True)
+    )
 
-    `balanced_accuracy_score` gives the same figure, but warns if the network predicts any other class.
+
+def balanced_accuracy(network: Network, examples: Examples) -> float:
+    """The mean recall, so that a rare fault counts as much as health.
+
+    `balanced_accuracy_score` would warn whenever the network predicts a class that `examples` lack.
     """
-    predicted = classify(network, examples.features)
-    return float(recall_score(examples.labels, predicted, labels=examples.classes, average="macro"))
+    return fmean(recall_by_class(examples.labels, classify(network, examples.features)).values())

@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from sklearn.metrics import recall_score
-
 from tinybearing.atomic_write import atomic_write
 from tinybearing.datasets.manifest import Entry
 from tinybearing.model import Model
 from tinybearing.views import VIEWS
 from tinybearing_compiler.errors import InputError
 from tinybearing_train.examples import UNLABELLED, Examples, concatenate
-from tinybearing_train.inference import balanced_accuracy
+from tinybearing_train.inference import balanced_accuracy, recall_by_class
 from tinybearing_train.loop import fit_new
 from tinybearing_train.model_file import check_model_suffix, classify_int8, deploy, model_info
 from tinybearing_train.networks.network import Network
@@ -85,15 +83,12 @@ def _check_labels(recipe: Recipe, data: Examples, test: Examples | None) -> None
 def _score(
     teacher: Network | None, student: Network, model: Model, examples: Examples, held_out: bool
 ) -> TrainingMetrics:
-    predicted = classify_int8(model, examples.features)
-    recalls = recall_score(examples.labels, predicted, labels=examples.classes, average=None).tolist()
+    recalls = recall_by_class(examples.labels, classify_int8(model, examples.features))
     return TrainingMetrics(
         held_out=held_out,
         windows=len(examples),
         teacher_accuracy=balanced_accuracy(teacher, examples) if teacher else None,
         float_accuracy=balanced_accuracy(student, examples),
-        int8_accuracy=fmean(recalls),
-        int8_recall={
-            model.info.labels[index]: recall for index, recall in zip(examples.classes, recalls, strict=True)
-        },
+        int8_accuracy=fmean(recalls.values()),
+        int8_recall={model.info.labels[index]: recall for index, recall in recalls.items()},
     )

@@ -58,5 +58,5 @@ def run_on_cluster(calls: Iterable[Callable[[], T]], scheduler: str) -> Iterator
                 yield from (future.result() for future in finished)
         except (KilledWorker, WorkerStartTimeoutError, CommClosedError, CancelledError) as error:
             raise JobError(
-                f"the Dask cluster at {scheduler} has no worker left, or they keep dying: {_RESUME}"
+                f"the Dask cluster at {scheduler} stopped, or lost its workers: {_RESUME}"
             ) from error

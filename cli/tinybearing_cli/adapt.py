@@ -75,8 +75,8 @@ def command(
         *map(_parse_fault, faults),
         *(("", path) for path in unlabelled),
     ]
-    from tinybearing_cli.machine_files import read_machine_recordings
     from tinybearing_train.adaptation import adapt
+    from tinybearing_train.adaptation.inputs import read_machine_recordings
 
     recordings = read_machine_recordings(labelled_paths, machine, read_options)
     adaptation = adapt(

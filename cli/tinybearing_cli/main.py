@@ -34,6 +34,7 @@ OPTIONS = {
     "`rate_hz`": "--rate HZ",
     "`sensitivity_mv_per_g`": "--sensitivity",
     "`downloads`": "--from",
+    "`manifest`": "--data MANIFEST",
     "`overwrite=True`": "--overwrite",
     "`verify=False`": "--no-verify",
     **{
@@ -52,6 +53,7 @@ OPTIONS = {
                 "out",
             ),
             *("port", "replay", "record", "label", "mqtt", "mqtt_ca", "web_port"),
+            *("engine", "optimize", "view", "trust_healthy"),
         )
     },
 }

@@ -13,6 +13,7 @@ from tinybearing.bearings import (
     describe_orders,
 )
 from tinybearing.machine import MACHINE_CLASSES, Machine
+from tinybearing_compiler.backends import DEFAULT_ENGINE, ENGINES
 from tinybearing_compiler.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ machine_class_option = click.option(
 )
 engine_option = click.option(
     "--engine",
-    type=click.Choice(["tuned", "cmsis-nn"]),
-    default="tuned",
+    type=click.Choice(ENGINES),
+    default=DEFAULT_ENGINE,
     show_default=True,
     help="The kernels that run the network.",
 )

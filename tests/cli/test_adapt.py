@@ -7,7 +7,7 @@ import soundfile
 import torch
 
 from tests.host_tools.outputs.sessions import Feeder, connected, judged
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.machine import Machine
 from tinybearing.model import load_model, model_path
 from tinybearing.recordings import ReadOptions, recording_from_array, windows
@@ -16,11 +16,11 @@ from tinybearing.simulator.rig import Rig, unit_rms
 from tinybearing.views.orders import ORDERS
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_cli.adapt import command
-from tinybearing_cli.machine_files import read_machine_recordings
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.outputs.recorder import recording_folder
 from tinybearing_train import adaptation
 from tinybearing_train.adaptation import fine_tuning, from_scratch, validation
+from tinybearing_train.adaptation.inputs import read_machine_recordings
 from tinybearing_train.adaptation.training_data import CandidateNetwork, ExampleGenerator
 from tinybearing_train.model_file import read_network
 from tinybearing_train.sources.simulated import SimulatedSource
@@ -42,7 +42,7 @@ def running(label):
 
 def later_verdict(model, label):
     later = recording_from_array(running(label)[GIVEN_SAMPLES:], SAMPLE_RATE_HZ)
-    return diagnose(model, later, EXAMPLE_MACHINE).summary.verdict
+    return judge_recording(model, later, EXAMPLE_MACHINE).summary.verdict
 
 
 @pytest.fixture(autouse=True)

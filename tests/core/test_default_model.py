@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.model import load_model
 from tinybearing.recordings import recording_from_array, windows
@@ -23,7 +23,7 @@ MODEL = load_model("default")
 
 
 def verdict(signal, machine):
-    return diagnose(MODEL, recording_from_array(signal, SAMPLE_RATE_HZ), machine).summary.verdict
+    return judge_recording(MODEL, recording_from_array(signal, SAMPLE_RATE_HZ), machine).summary.verdict
 
 
 def features(signal, machine):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tinybearing.analysis.diagnosis import diagnose, learn_baseline
+from tinybearing.analysis.diagnosis import judge_recording, learn_baseline
 from tinybearing.datasets.manifest import read_manifest
 from tinybearing.model import load_model
 
@@ -24,7 +24,7 @@ def entries(data_dir):
 def verdicts(model, learned_from, judged):
     baseline = learn_baseline(model, [(entry.read(), entry.machine) for entry in learned_from])
     assert any(known.complete for known in baseline)
-    return [diagnose(model, entry.read(), entry.machine, baseline).summary.verdict for entry in judged]
+    return [judge_recording(model, entry.read(), entry.machine, baseline).summary.verdict for entry in judged]
 
 
 def hour(entry):
@@ -77,14 +77,17 @@ def test_another_rate_alone_is_no_change(model, entries, bearing):
 def test_a_rig_at_rest_is_stopped_and_without_its_unit_still_not_healthy(model, entries):
     for entry in [entry for entry in entries if entry.label == "stopped"]:
         typed = replace(entry.machine, speed_millirpm=2_000_000)
-        assert diagnose(model, entry.read(), entry.machine).summary.verdict == "stopped"
-        assert diagnose(model, entry.read(), typed).summary.verdict == "stopped"
-        assert diagnose(model, replace(entry.read(), g_per_unit=None), typed).summary.verdict == "no-verdict"
+        assert judge_recording(model, entry.read(), entry.machine).summary.verdict == "stopped"
+        assert judge_recording(model, entry.read(), typed).summary.verdict == "stopped"
+        assert (
+            judge_recording(model, replace(entry.read(), g_per_unit=None), typed).summary.verdict
+            == "no-verdict"
+        )
 
 
 @pytest.mark.soak
 def test_no_running_rig_is_called_stopped_or_a_sensor_fault(model, entries):
     running = [entry for entry in entries if entry.label != "stopped"]
-    said = Counter(diagnose(model, entry.read(), entry.machine).summary.verdict for entry in running)
+    said = Counter(judge_recording(model, entry.read(), entry.machine).summary.verdict for entry in running)
     print(f"\n{dict(said)}")
     assert not said["stopped"] and not said["sensor-fault"]

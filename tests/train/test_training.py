@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.datasets.manifest import read_manifest
 from tinybearing.machine import Machine
 from tinybearing.model import load_model
@@ -63,7 +63,7 @@ def test_the_command_makes_a_model_that_diagnoses(manifest_path, manifest, tmp_p
     model = load_model(out)
     assert model.info.provenance["datasets"] == ["cwru"]
     for entry in (entry for entry in manifest if entry.dataset == "cwru"):
-        assert diagnose(model, entry.read(), Machine()).summary.verdict == entry.label
+        assert judge_recording(model, entry.read(), Machine()).summary.verdict == entry.label
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_shipped_model_was_made_by_its_recipe(name):
 def test_a_shipped_model_names_cwru_originals(name, number, rate_hz, verdict, data_dir):
     options = ReadOptions(rate_hz, channel=f"X{number:03}_DE_time")
     recording = read_recording(data_dir / "originals" / "cwru" / f"{number}.mat", options)
-    assert diagnose(load_model(name), recording, Machine()).summary.verdict == verdict
+    assert judge_recording(load_model(name), recording, Machine()).summary.verdict == verdict
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -111,5 +111,5 @@ def test_a_shipped_model_does_not_take_the_48_khz_recorder_for_health(name, data
     entries = [e for e in read_manifest(data_dir) if e.dataset == "cwru" and e.options.rate_hz == 48_000]
     assert len(entries) > 10
     for entry in entries:
-        verdict = diagnose(model, entry.read(), Machine()).summary.verdict
+        verdict = judge_recording(model, entry.read(), Machine()).summary.verdict
         assert (verdict == "healthy") == (entry.label == "healthy"), entry.path.name

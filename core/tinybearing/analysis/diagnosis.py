@@ -40,7 +40,7 @@ class RecordingJudgement:
         return any(window.decision.status & Status.COMPARED for window in self.windows)
 
 
-def diagnose(
+def judge_recording(
     model: Model, recording: Recording, machine: Machine, baseline: Baseline = NO_BASELINE
 ) -> RecordingJudgement:
     """Judges a recording as a device would that was started at its beginning, holding `baseline`."""

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import track
 
 from tinybearing.analysis.classical import classical_verdict
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.datasets.manifest import Entry
 from tinybearing.decision.verdict import HEALTHY, STOPPED, UNJUDGED
 from tinybearing.model import Model
@@ -151,7 +151,7 @@ def _judge_entry(model: Model, entry: Entry) -> ScoredRecording:
     machine = recording.machine
     if model.view.needs_machine and not machine.configured and entry.label != STOPPED:
         raise InputError(f"{entry.path}: this model needs the row's rpm, and its bearing or orders")
-    verdict = diagnose(model, recording, machine).summary.verdict
+    verdict = judge_recording(model, recording, machine).summary.verdict
     classical = classical_verdict(recording, machine, model.view) if machine.configured else None
     return ScoredRecording(entry, verdict, classical)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from os import PathLike
 from pathlib import Path
 
-from tinybearing.analysis.diagnosis import RecordingJudgement, diagnose, learn_baseline
+from tinybearing.analysis.diagnosis import RecordingJudgement, judge_recording, learn_baseline
 from tinybearing.analysis.evidence import evidence
 from tinybearing.analysis.result import Diagnosis, OverallLevels, RecordingVerdict, WindowVerdict
 from tinybearing.analysis.trend import trend_of
@@ -47,7 +47,7 @@ def diagnose_source(
         if model.view.needs_machine:
             require_configured(machine)
         baseline = baseline or _baseline(model, healthy, options, replace(recording, machine=machine))
-        judged = diagnose(model, recording, machine, baseline)
+        judged = judge_recording(model, recording, machine, baseline)
         report.add(judged, machine, taken)
         name = Path(part).name if isinstance(part, str | PathLike) else recording.name
         summaries.append(judged.summary)

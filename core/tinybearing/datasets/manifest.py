@@ -11,7 +11,7 @@ from tinybearing.bearings import MAX_ORDER, RPM_RANGE, bearing_orders, checked_o
 from tinybearing.machine import FaultOrders, Machine, settle_machine
 from tinybearing.recordings import ReadOptions, Recording, read_recording
 from tinybearing.recordings.limits import MAX_RATE_HZ
-from tinybearing.spreadsheet import csv_line, unguarded
+from tinybearing.text import csv_line, unguarded
 from tinybearing_compiler.errors import InputError
 
 FOLDER_MANIFEST = "manifest.csv"

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tinybearing.levels import FIGURES
-from tinybearing.spreadsheet import csv_line
+from tinybearing.text import csv_line
 from tinybearing_host.outputs.appending import append, appending_lines
 from tinybearing_host.outputs.device_state import Output
 from tinybearing_host.outputs.records import Record, record_of

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tinybearing.datasets.manifest import FOLDER_MANIFEST, ORDER_COLUMNS
 from tinybearing.recordings.tags import Tags
-from tinybearing.spreadsheet import csv_line
+from tinybearing.text import csv_line
 from tinybearing.window import WindowFlags
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.monitor.events import Event, NoticeEvent, WindowEvent

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from tests.train.test_unseen_rigs import train_without
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.datasets.manifest import read_manifest
 from tinybearing.decision import State
 from tinybearing.machine import Machine
@@ -71,7 +71,7 @@ def judged(model, uestc, speeds_rpm):
             for window in windows(recording, model.view):
                 logits = judge(model, window, entry.machine, State())[0].logits
                 answers[entry.label].append(model.info.labels[logits.argmax()])
-            verdicts[entry.label].append(diagnose(model, recording, entry.machine).summary.verdict)
+            verdicts[entry.label].append(judge_recording(model, recording, entry.machine).summary.verdict)
     return answers, verdicts
 
 

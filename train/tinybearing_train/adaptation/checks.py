@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tinybearing.analysis.diagnosis import diagnose
+from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.decision import Status
 from tinybearing.decision.verdict import HEALTHY, VERDICT_CODES
 from tinybearing.model import Model
@@ -53,7 +53,9 @@ def check_healthy(base: Model, clips: Sequence[Clip]) -> None:
     """Refuses healthy clips if most of their windows show a clear fault, which would be learned as normal."""
     decisions = {}
     for clip in clips:
-        diagnosis = diagnose(base, recording_from_array(clip.signal, SAMPLE_RATE_HZ, None), clip.machine)
+        diagnosis = judge_recording(
+            base, recording_from_array(clip.signal, SAMPLE_RATE_HZ, None), clip.machine
+        )
         decisions[clip] = [window.decision for window in diagnosis.windows]
     # Short clips have too few windows to count one by one, so all clips are also counted together.
     for group in (*([clip] for clip in clips), clips):

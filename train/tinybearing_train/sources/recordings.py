@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 from tqdm import tqdm
 
 from tinybearing.datasets.manifest import Entry
-from tinybearing.recordings import windows
+from tinybearing.recordings import Recording, windows
 from tinybearing.views.view import View
 from tinybearing.window import Window, WindowFlags
 from tinybearing_compiler.errors import InputError
@@ -105,18 +105,19 @@ class RecordingSource(Source):
 
     def _windows_of(self, entry: Entry, context: SourceContext) -> Iterator[LabelledWindow]:
         view = ENCODINGS[context.encoding].view
+        entry, recording = read_entry(entry)
         if view.needs_machine and not entry.machine.configured:
             raise InputError(f"{entry.path}: the {view.name} view needs its rpm and bearing in the manifest")
         label = self._class_index(entry, context.labels)
-        found = self._windows_in_stretch(entry, view)
+        found = self._windows_in_stretch(recording, view)
         order = recording_rng(entry, context.seed).permutation(len(found))
         first, last = (round(fraction * len(found)) for fraction in self.portion)
         for window in (found[index] for index in sorted(order[first:last])):
             yield LabelledWindow(entry, with_noise(window, self.snr_db) if self.snr_db else window, label)
 
-    def _windows_in_stretch(self, entry: Entry, view: View) -> list[Window]:
+    def _windows_in_stretch(self, recording: Recording, view: View) -> list[Window]:
         hop_samples = round(self.hop_s * view.sample_rate_hz) if self.hop_s else None
-        found = list(windows(entry.read(), view, hop_samples))
+        found = list(windows(recording, view, hop_samples))
         length_s = len(found[0].samples) / view.sample_rate_hz
         from_s, to_s = (fraction * (found[-1].start_s + length_s) for fraction in self.stretch)
         return [
@@ -152,6 +153,12 @@ class RecordingSource(Source):
     def _description(self) -> str:
         wanted = [f"{heading} {' or '.join(patterns)}" for heading, patterns in self.where.items()]
         return ", ".join(wanted) or "this recipe"
+
+
+def read_entry(entry: Entry) -> tuple[Entry, Recording]:
+    """The row's recording, and the row with any speed or bearing that only its file states."""
+    recording = entry.read()
+    return replace(entry, machine=recording.machine), recording
 
 
 def recording_rng(entry: Entry, seed: int) -> np.random.Generator:

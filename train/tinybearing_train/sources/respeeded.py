@@ -13,7 +13,13 @@ from tinybearing.machine import Machine
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.recordings.windowing import resampled
 from tinybearing_train.encodings import ENCODINGS
-from tinybearing_train.sources.recordings import UNUSABLE, LabelledWindow, RecordingSource, recording_rng
+from tinybearing_train.sources.recordings import (
+    UNUSABLE,
+    LabelledWindow,
+    RecordingSource,
+    read_entry,
+    recording_rng,
+)
 from tinybearing_train.sources.source import SourceContext
 
 # The relative error in the speed that a user types, as a standard deviation: a chosen round figure.
@@ -46,7 +52,8 @@ class RespeededSource(RecordingSource):
     ) -> Iterator[LabelledWindow]:
         view = ENCODINGS[context.encoding].view
         label = self._class_index(entry, context.labels)
-        signal = resampled(entry.read(), OVERSAMPLING * view.sample_rate_hz)
+        entry, recording = read_entry(entry)
+        signal = resampled(recording, OVERSAMPLING * view.sample_rate_hz)
         # A short recording must still fill the view's shortest window when sped up, even after rounding.
         fastest = min(self.fastest, len(signal) / (OVERSAMPLING * view.min_samples) - 1e-3)
         rng = recording_rng(entry, context.seed)

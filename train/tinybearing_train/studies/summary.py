@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from tinybearing.atomic_write import atomic_write
 from tinybearing.datasets.manifest import Entry
 from tinybearing.model import parse_model_file
-from tinybearing.spreadsheet import csv_line
+from tinybearing.text import csv_line
 from tinybearing_compiler.errors import InputError
 from tinybearing_compiler.graph import Graph
 from tinybearing_train.sources import load_examples

@@ -22,7 +22,7 @@ from tinybearing.datasets.public.rows import (
     conversion,
     plain_row,
 )
-from tinybearing.spreadsheet import csv_line
+from tinybearing.text import csv_line
 from tinybearing_compiler.errors import InputError
 from tinybearing_compiler.toolchain import cache_dir
 

@@ -19,16 +19,26 @@ SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.na
 
 
 @pytest.fixture(scope="module")
-def bench():
+def shared_bench():
     with booted("default") as board_and_plan:
         yield board_and_plan
 
 
+@pytest.fixture
+def bench(shared_bench):
+    """A new board with no sensor. Its counters run from reset, and pulling out the last test's sensor in the
+    middle of a read loses samples, so the power is cycled after that."""
+    board, _ = shared_bench
+    board.unplug_sensors()
+    board.load_settings_flash(b"\xff" * len(board.settings_flash))
+    board.cycle_power()
+    board.wait(0.1)
+    return shared_bench
+
+
 def check_outer_race_alarm(bench, sensor, samples_g, rate_hz):
     board, plan = bench
-    board.unplug_sensors()
     settings = Settings(CWRU_MACHINE, sensor=sensor, machine_class=MachineClass.MEDIUM_RIGID)
-    configure(plan.line, lambda _: Settings(), relearn=True)
     board.play(Signal(sensor.name.lower(), samples_g, rate_hz))
     events = judged(monitor(replace(plan, settings=settings, windows=5)))
     assert all(event.verified for event in events)
@@ -55,7 +65,9 @@ def test_a_simulated_outer_race_fault_raises_the_alarm_and_is_verified(bench, se
 
 def test_a_new_board_says_that_it_is_not_configured(bench):
     board, plan = bench
-    configure(plan.line, lambda _: Settings())
+    board.play(Signal("iis3dwb", simulate("healthy", CWRU_MACHINE, 4, 0), 10_240))
+    board.cycle_power()  # So that the firmware finds the sensor as it starts.
+    board.wait(0.1)
     [event] = judged(monitor(replace(plan, windows=1)))
     assert (event.verdict, event.verified) == ("no-verdict", True)
     assert event.reason.startswith("not configured")

@@ -19,6 +19,7 @@ from tinybearing_host.emulator import Signal
 SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.name.lower())
 UNJUDGED, HEALTHY, FAULT, SENSOR_FAULT = range(4)
 SECTOR_BYTES = 128 * 1024
+TICK_US = 5000
 TIM2_COUNT = 0x40000024
 UNDEFINED_INSTRUCTION = 1 << 16
 
@@ -126,6 +127,18 @@ def test_a_missing_iis3dwb_does_not_start_and_an_unplugged_one_falls_silent(prob
     assert probe.start_sensor(Settings()) > 0
     probe.board.unplug_sensors()
     assert probe.idle(0.1)["delivered"] == probe.idle(0.5)["delivered"]
+
+
+def test_unplugging_the_iis3dwb_loses_two_ticks_of_samples_if_a_burst_is_under_way_and_else_none(probe):
+    lost = set()
+    for phase_us in range(500, TICK_US, 1000):
+        shake(probe, Sensor.IIS3DWB)
+        probe.start_sensor(Settings())
+        now_us = round(1e6 * float(probe.board.renode.run("pause", "rcc Seconds").split()[-1]))
+        until_phase_s = 0.1 + (phase_us - now_us) % TICK_US / 1e6
+        probe.board.renode.run(f'emulation RunFor "{until_phase_s:f}"', "iis3dwb Unplug", "start")
+        lost.add(probe.idle(0.1)["lost"])
+    assert lost == {0, 2 * TICK_US * SAMPLE_RATE_HZ // 10**6}
 
 
 def test_a_missing_analog_sensor_is_railed(probe):

@@ -6,18 +6,22 @@ import pytest
 
 from tests.firmware.probe_board import probed_board
 from tinybearing.protocol.messages import ResetCause
+from tinybearing.protocol.settings import Sensor, Settings
 from tinybearing_compiler.errors import JobError
 
 STORE = 0x080C0000
 FLASH_KEY, FLASH_STATUS, FLASH_CONTROL = 0x40023C04, 0x40023C0C, 0x40023C10
 APB1_CLOCKS, USART_DIVIDER, SPI1_CONTROL = 0x40023840, 0x40004408, 0x40013000
+UNMODELLED_PERIPHERAL = 0x40005400
 DMA2_FLAGS, DMA2_STREAM1 = 0x40026400, 0x40026428
 
 
 @pytest.fixture(scope="module")
 def bench():
     with ExitStack() as running:
-        yield running.enter_context(probed_board())
+        probe = running.enter_context(probed_board())
+        yield probe
+        complaint_about(probe, (UNMODELLED_PERIPHERAL, 1))
         with pytest.raises(JobError, match="would fail on the real chip"):
             running.close()
 
@@ -38,6 +42,14 @@ def complaint_about(probe, *writes):
     probe.board.command(*(f"sysbus WriteDoubleWord {address} {value}" for address, value in writes))
     probe.board.wait(0.05)
     return " ".join(probe.board.renode.complaints()[earlier:])
+
+
+@pytest.mark.parametrize("byte_mask", [0xFFFFFFFF, 0x00FF00FF, 0xFF000000])
+def test_interrupted_code_gets_its_ge_flags_back(probe, byte_mask):
+    """The signal processing sets them with SSUB16 and reads them with SEL; any interrupt may come between."""
+    probe.start_sensor(Settings(sensor=Sensor.ADC))
+    assert probe.word("g", byte_mask) == byte_mask
+    assert probe.idle(0)["delivered"] > 0
 
 
 def test_locked_flash_takes_no_write(probe):
@@ -82,7 +94,7 @@ def test_a_write_past_a_memory_is_a_fault(probe, address):
 @pytest.mark.parametrize(
     ("writes", "complaint"),
     [
-        ([(0x40005400, 1)], "non existing peripheral"),
+        ([(UNMODELLED_PERIPHERAL, 1)], "non existing peripheral"),
         ([(APB1_CLOCKS, 0x20001), (0x4000042C, 100)], "clock off"),
         ([(USART_DIVIDER, 44)], "baud rate"),
         ([(SPI1_CONTROL, 0x354), (SPI1_CONTROL + 12, 0)], "10 MHz"),

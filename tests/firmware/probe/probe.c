@@ -19,6 +19,9 @@ void tb_sampling_deliver(const int16_t *samples, size_t count, bool clipped, boo
     seen.delivered += count;
     seen.clipped_blocks += clipped;
     seen.moving_blocks += !flat;
+    /* As any handler may: clears the GE flags, and is then itself interrupted. */
+    __UADD8(0, 0);
+    NVIC_SetPendingIRQ(DMA1_Stream6_IRQn);
 }
 
 void tb_sampling_lose(uint32_t count) {
@@ -97,6 +100,10 @@ void tb_app_step(void) {
         idle(arguments[1]);
         receive(captured, arguments[0]);
         return answer(captured, arguments[0]);
+    case 'g':
+        __UADD8(arguments[0], arguments[0]); /* Sets the GE flag of each byte that carries. */
+        idle(20);
+        return answer_word(__SEL(UINT32_MAX, 0));
     case 'i':
         idle(arguments[0]);
         return answer(&seen, sizeof seen);

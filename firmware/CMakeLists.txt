@@ -50,7 +50,7 @@ foreach(source IN LISTS own generated)
 endforeach()
 string(SUBSTRING "${identity}" 0 8 identity)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${own} ${generated})
-set_source_files_properties(core/app/health.c PROPERTIES COMPILE_DEFINITIONS TB_BUILD_ID=0x${identity}u)
+set_source_files_properties(core/app/counters.c PROPERTIES COMPILE_DEFINITIONS TB_BUILD_ID=0x${identity}u)
 
 # Only the CMSIS-NN functions that int8 networks can reach, and with the compiler's built-ins left on:
 # -ffreestanding or -fno-builtin would make the baseline three times slower.

@@ -15,11 +15,12 @@
 void tb_app_start(void);
 void tb_app_step(void);
 
-/* From the sensor's interrupt, at one priority: samples at the rate asked for, in any count.
- * `clipped`: too many raw samples lay on a rail. `flat`: the raw samples did not move. */
+/* From the sensor's interrupt, always at the same priority: any number of samples, at the rate that
+ * tb_board_sensor_start was given. `clipped`: too many of the raw samples behind them were at the limit of
+ * the sensor's range. `flat`: those raw samples were all equal. */
 void tb_sampling_deliver(const int16_t *samples, size_t count, bool clipped, bool flat);
 
-/* From the same interrupt: about `count` samples were lost here, as when a sensor's FIFO ran over. */
+/* From the same interrupt: about `count` samples were lost here, as when a sensor's FIFO overflowed. */
 void tb_sampling_lose(uint32_t count);
 
 /* ---- Time ---- */
@@ -45,13 +46,14 @@ void tb_board_serial_write(const uint8_t *bytes, size_t count);
 /* ---- Sensor and tachometer ---- */
 
 /* Starts the sensor and the tachometer that `settings` name. Returns g per delivered count, or 0 where the
- * sensor is absent or cannot give this rate; the application then tries again every few seconds. */
+ * sensor is absent or cannot give this rate; the application then tries again every second. */
 float tb_board_sensor_start(const tb_settings_t *settings, uint32_t sample_rate_hz);
 
 /* Nothing is delivered after this returns. Harmless when the sensor is not running. */
 void tb_board_sensor_stop(void);
 
-/* Mean shaft speed since the last call, or 0 where the tachometer's pulses have stopped. */
+/* Mean shaft speed since the last call, in thousandths of an rpm, or 0 where the tachometer's pulses have
+ * stopped. */
 uint32_t tb_board_shaft_millirpm(void);
 
 /* ---- Flash for the settings log: sectors that a new firmware leaves alone ---- */
@@ -66,7 +68,7 @@ const uint8_t *tb_board_store_sector(unsigned sector);
 /* Programs one erased, aligned word. False where the flash reports an error. */
 bool tb_board_store_program(unsigned sector, size_t offset, uint32_t word);
 
-/* May stall the chip, so the application stops the sensor first. The watchdog must outlast it. */
+/* May stall the chip, so the application stops the sensor first. The watchdog's period must be longer. */
 bool tb_board_store_erase(unsigned sector);
 
 /* ---- Display, lights, alarm output and button ---- */
@@ -93,15 +95,15 @@ typedef struct {
 /* Sets the display, the lights and the alarm output, once a window. Takes 50 ms at most. */
 void tb_board_show(const tb_panel_t *panel);
 
-/* True once for each deliberate press. */
+/* True once for each press that was held long enough to be deliberate. */
 bool tb_board_button_pressed(void);
 
-/* ---- Health ---- */
+/* ---- Watchdog, resets and stack ---- */
 
 /* The board starts the watchdog before tb_app_start; every step of the application feeds it. */
 void tb_board_feed_watchdog(void);
 
-/* Why this run began, with what the fault handler kept where that is the cause. */
+/* The cause of the last reset. After a processor fault, also the registers that the fault handler saved. */
 tb_reset_t tb_board_last_reset(void);
 
 uint32_t tb_board_stack_bytes(void);

@@ -82,9 +82,9 @@ def test_an_alarm_outlasts_a_hang_or_a_fault_and_no_other_reset(cause):
     for _ in range(2):
         board.power_on(reset=Reset(cause=cause))
         assert board.panel.alarm == (cause in (ResetCause.WATCHDOG, ResetCause.FAULT))
-    kept = board.panel.alarm
+    raised = board.panel.alarm
     board.run(5)
-    assert board.panel.alarm == kept
+    assert board.panel.alarm == raised
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_an_alarm_outlasts_a_hang_or_a_fault_and_no_other_reset(cause):
     [
         lambda board: board.ask(Relearn()),
         lambda board: board.ask(Configure(replace(SETTINGS, sensitivity_uv_per_g=5000))),
-        lambda board: board.alarm_note.__setitem__(0, b"\xff"),
+        lambda board: board.alarm_backup.__setitem__(0, b"\xff"),
     ],
     ids=["relearning", "another-sensor", "damaged-memory"],
 )

@@ -29,12 +29,12 @@ from tinybearing.simulator import EXAMPLE_MACHINE
 
 GOOD_CHECKSUMS = 0x40  # See fuzz/requests.c.
 SETTINGS = Settings(EXAMPLE_MACHINE)
-JUDGE = RunWindow(EXAMPLE_MACHINE, 16_384, 0.001, 0, 0, 1)
+RUN_WINDOW = RunWindow(EXAMPLE_MACHINE, 16_384, 0.001, 0, 0, 1)
 REQUESTS = [
     Hello(),
     Read(0, Region.MODEL),
     Write(8, Region.STATE, b"state"),
-    JUDGE,
+    RUN_WINDOW,
     Watch(True),
     Leave(),
     Configure(SETTINGS),
@@ -50,8 +50,8 @@ SEEDS = {
     "frames": [encode(Frame(1, request)) for request in [*REQUESTS, Write(0, Region.SAMPLES, b"\1" * 1024)]],
     "requests": [
         *(counted([TYPE_OF[type(request)]], pack(request)) for request in REQUESTS),
-        counted([TYPE_OF[RunWindow] | GOOD_CHECKSUMS], pack(JUDGE) + b"\0"),
-        counted([TYPE_OF[RunWindow] | GOOD_CHECKSUMS], pack(JUDGE) + b"\1\xff\x7f\x80\x10"),
+        counted([TYPE_OF[RunWindow] | GOOD_CHECKSUMS], pack(RUN_WINDOW) + b"\0"),
+        counted([TYPE_OF[RunWindow] | GOOD_CHECKSUMS], pack(RUN_WINDOW) + b"\1\xff\x7f\x80\x10"),
     ],
     "settings": [
         counted([1, 0, SETTINGS_VERSION], pack(SETTINGS))

@@ -22,7 +22,7 @@ def numbered(number):
     return replace(SETTINGS, tachometer_pulses=number)
 
 
-def kept(board):
+def stored(board):
     greeting = board.greeting
     return greeting.settings, greeting.counters.learned_ranges
 
@@ -67,20 +67,20 @@ def test_a_cut_at_any_step_leaves_the_old_settings_or_the_new(write):
     cuts = 0
     for _ in after_each_cut(board, Configure(new)):
         cuts += 1
-        assert kept(board) in [(old, ranges), (new, ranges)]
+        assert stored(board) in [(old, ranges), (new, ranges)]
         board.ask(Configure(numbered(1000)))
         board.power_on()
-        assert kept(board) == (numbered(1000), ranges)
-    assert kept(board) == (new, ranges)
+        assert stored(board) == (numbered(1000), ranges)
+    assert stored(board) == (new, ranges)
     assert cuts >= (800 if write == "erase" else 12)
 
 
 def test_a_cut_while_the_baseline_is_written_harms_no_setting():
     board = running_board()
     learn(board)
-    outcomes = {kept(board) for _ in after_each_cut(board, Relearn())}
+    outcomes = {stored(board) for _ in after_each_cut(board, Relearn())}
     assert outcomes == {(SETTINGS, 1)}
-    assert kept(board) == (SETTINGS, 0)
+    assert stored(board) == (SETTINGS, 0)
 
 
 def test_erases_are_rare():

@@ -88,7 +88,7 @@ def _cpu_percent(driver: _Driver, files: dict[str, str]) -> float:
     ratio = f"{c_text.literal(driver.rate_hz)} / TB_RESAMPLED_RATE_HZ"
     harness = _HARNESS.format(driver=driver, count=c_text.define("COUNT", count), ratio=ratio)
     support = [board / name for name in ("clock.c", "dma.c", "pins.c", "spi.c")]
-    sources = [*support, portable / "resampler.c", portable / "extremes.c", firmware / "core/app/sampling.c"]
+    sources = [*support, portable / "resampler.c", portable / "extremes.c", firmware / "core/app/sample_queue.c"]
     # The cache of programs watches headers, so the included sources go in as text.
     for name in ("sensor.c", driver.file):
         harness = harness.replace(f'#include "{name}"', (board / name).read_text(encoding="utf-8"))

@@ -1,6 +1,6 @@
 #include "health.h"
 
-#include "app/memory.h"
+#include "app/sections.h"
 #include "board.h"
 #include "registers.h"
 
@@ -18,7 +18,7 @@ extern uint32_t tb_stack_bottom[], tb_stack_top[];
 static volatile struct {
     uint32_t mark;
     tb_reset_t cause;
-} kept_fault TB_OUTLASTS_RESET;
+} kept_fault TB_NOINIT;
 
 static tb_reset_t last_reset;
 

@@ -1,14 +1,14 @@
 #include "app/live.h"
 
-#include "app/judging.h"
-#include "app/kept.h"
-#include "app/sensing.h"
+#include "app/acquisition.h"
+#include "app/persistent.h"
+#include "app/window_report.h"
 #include "board.h"
 
-static tb_report_t report;
-static bool reporting; /* fixed as a window begins, so that the host gets all of it or none */
+static tb_report_address_t address;
+static bool reporting; /* Turned on only as a window begins, so that the host never gets just its end. */
 static bool state_wanted;
-static size_t sent_bytes;
+static size_t sent_bytes; /* Of the current window's samples. */
 
 static tb_condition_t condition_of(uint8_t verdict) {
     if (verdict == TB_VERDICT_SENSOR_FAULT) {
@@ -29,37 +29,37 @@ static void show(const tb_judgement_t *judgement) {
         .confidence_percent = (uint8_t)((decision->confidence_q15 * 100u + (1u << 14)) >> 15),
         .has_level = judgement->levels.in_g,
         .velocity_rms_um_s = judgement->levels.velocity_rms_um_s,
-        .zone = tb_zone(&judgement->levels, tb_kept.settings.machine_class),
+        .zone = tb_zone(&judgement->levels, tb_persistent.settings.machine_class),
         .learning = decision->status & TB_STATUS_LEARNING,
         .alarm = decision->status & TB_STATUS_ALARM,
     });
 }
 
-/* Samples go out as they come in, so the end of a window never waits on the line. */
-static void stream(const tb_gathered_t *gathered) {
+/* Samples go out as they come in, so that a finished window never waits for the serial line. */
+static void stream_samples(const tb_live_window_t *current) {
     if (state_wanted) {
-        tb_report_region(&report, TB_REGION_STATE, &tb_kept.state, 0, sizeof tb_kept.state);
+        tb_report_region(&address, TB_REGION_STATE, &tb_persistent.state, 0, sizeof tb_persistent.state);
         state_wanted = false;
     }
-    size_t ready_bytes = gathered->window.count * sizeof *gathered->window.samples;
-    if (!gathered->complete) {
+    size_t ready_bytes = current->window.count * sizeof *current->window.samples;
+    if (!current->complete) {
         ready_bytes -= ready_bytes % TB_CHUNK_MAX_BYTES;
     }
-    tb_report_region(&report, TB_REGION_SAMPLES, gathered->window.samples, sent_bytes, ready_bytes);
+    tb_report_region(&address, TB_REGION_SAMPLES, current->window.samples, sent_bytes, ready_bytes);
     sent_bytes = ready_bytes;
 }
 
 static void judge(const tb_window_t *window) {
-    tb_machine_t machine = tb_kept.settings.machine;
-    if (tb_kept.settings.tachometer_pulses) {
+    tb_machine_t machine = tb_persistent.settings.machine;
+    if (tb_persistent.settings.tachometer_pulses) {
         machine.speed_millirpm = tb_board_shaft_millirpm();
     }
     tb_judgement_t judgement;
-    tb_judge_and_report(window, machine, &tb_kept.state, reporting ? &report : NULL, &judgement);
-    tb_kept_note_alarm();
+    tb_judge_and_report(window, machine, &tb_persistent.state, reporting ? &address : NULL, &judgement);
+    tb_persistent_back_up_alarm();
     show(&judgement);
     if (judgement.decision.status & TB_STATUS_LEARNED) {
-        tb_kept_save_baseline();
+        tb_persistent_save_baseline();
     }
 }
 
@@ -68,29 +68,29 @@ void tb_live_start(void) {
         .verdict = "starting",
         .detail = "",
         .condition = TB_CONDITION_UNJUDGED,
-        .alarm = tb_kept.state.alarm.raised,
+        .alarm = tb_persistent.state.alarm.raised,
     });
 }
 
 bool tb_live_step(bool watched) {
     if (tb_board_button_pressed()) {
-        tb_kept_relearn();
+        tb_persistent_relearn();
         tb_live_send_state();
     }
-    const tb_gathered_t *gathered = tb_sensing_gather(&tb_kept.settings);
-    if (gathered->number != report.window) {
-        report.window = gathered->number;
+    const tb_live_window_t *current = tb_acquisition_step(&tb_persistent.settings);
+    if (current->number != address.window) {
+        address.window = current->number;
         reporting = watched;
         sent_bytes = 0;
     }
     reporting &= watched;
     if (reporting) {
-        stream(gathered);
+        stream_samples(current);
     }
-    if (gathered->complete) {
-        judge(&gathered->window);
+    if (current->complete) {
+        judge(&current->window);
     }
-    return gathered->complete;
+    return current->complete;
 }
 
 void tb_live_send_state(void) {

@@ -1,4 +1,4 @@
-/* The monitor proper: judges the sensor's windows, shows the verdict, and reports to a watching host. */
+/* Live monitoring: judges the sensor's windows, shows the verdict, and reports to a watching host. */
 #ifndef TB_LIVE_H
 #define TB_LIVE_H
 

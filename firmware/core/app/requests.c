@@ -3,16 +3,16 @@
 #include <math.h>
 #include <string.h>
 
-#include "app/health.h"
-#include "app/judging.h"
-#include "app/kept.h"
+#include "app/acquisition.h"
+#include "app/counters.h"
 #include "app/live.h"
-#include "app/memory.h"
-#include "app/sensing.h"
+#include "app/persistent.h"
+#include "app/sections.h"
+#include "app/window_report.h"
 #include "board.h"
 #include "link/crc32.h"
 
-/* `fields` is the message's struct, which is packed and so may lie anywhere. */
+/* `fields` is the message's struct, which is packed and so needs no alignment. `data` is what follows it. */
 typedef struct {
     uint16_t sequence;
     const void *fields;
@@ -20,8 +20,9 @@ typedef struct {
     size_t data_bytes;
 } request_t;
 
-static tb_host_t host;
-static uint32_t last_heard_ms;
+static tb_host_mode_t host_mode;
+static uint32_t last_request_ms;
+/* A replay advances this state, and never the live one. */
 static tb_state_t replay_state TB_SECOND_RAM;
 
 static void answer(uint16_t sequence, uint8_t type, const void *payload, size_t bytes) {
@@ -37,16 +38,16 @@ static void confirm(const request_t *request) {
 }
 
 static void pause_live_monitoring(void) {
-    if (host != TB_HOST_REPLAYING) {
-        tb_sensing_stop();
-        host = TB_HOST_REPLAYING;
+    if (host_mode != TB_HOST_REPLAYING) {
+        tb_acquisition_stop();
+        host_mode = TB_HOST_REPLAYING;
     }
 }
 
 void tb_requests_greet(uint16_t sequence) {
     tb_greeting_t greeting = {
-        .settings = tb_kept.settings,
-        .counters = tb_health_counters(),
+        .settings = tb_persistent.settings,
+        .counters = tb_counters_read(),
         .reset = tb_board_last_reset(),
         .clock_hz = tb_board_clock_hz(),
         .description_bytes = sizeof tb_description,
@@ -75,17 +76,17 @@ static void on_read(const request_t *request) {
         return;
     }
     const uint8_t *bytes = readable[read->region].bytes;
-    size_t left = readable[read->region].size - read->offset;
+    size_t remaining = readable[read->region].size - read->offset;
     answer(request->sequence, TB_MESSAGE_CONTENTS, bytes + read->offset,
-           left < TB_CHUNK_MAX_BYTES ? left : TB_CHUNK_MAX_BYTES);
+           remaining < TB_CHUNK_MAX_BYTES ? remaining : TB_CHUNK_MAX_BYTES);
 }
 
 static void on_write(const request_t *request) {
     const tb_write_t *write = request->fields;
-    bool samples = write->region == TB_REGION_SAMPLES;
-    uint8_t *bytes = samples ? (uint8_t *)tb_window_samples : (uint8_t *)&replay_state;
-    size_t size = samples ? sizeof tb_window_samples : sizeof replay_state;
-    if ((!samples && write->region != TB_REGION_STATE) || write->offset > size ||
+    bool is_samples = write->region == TB_REGION_SAMPLES;
+    uint8_t *bytes = is_samples ? (uint8_t *)tb_window_samples : (uint8_t *)&replay_state;
+    size_t size = is_samples ? sizeof tb_window_samples : sizeof replay_state;
+    if ((!is_samples && write->region != TB_REGION_STATE) || write->offset > size ||
         request->data_bytes > size - write->offset) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
         return;
@@ -95,36 +96,36 @@ static void on_write(const request_t *request) {
     confirm(request);
 }
 
-static void on_judge(const request_t *request) {
-    const tb_run_window_t *judge = request->fields;
-    tb_window_t window = {tb_window_samples, judge->sample_count, judge->scale, judge->flags};
+static void on_run_window(const request_t *request) {
+    const tb_run_window_t *run = request->fields;
+    tb_window_t window = {tb_window_samples, run->sample_count, run->scale, run->flags};
     if (window.count == 0 || window.count > TB_WINDOW_SAMPLES || !isfinite(window.scale) ||
         window.scale < 0) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
-    } else if (judge->samples_crc != tb_crc32(0, window.samples, window.count * sizeof *window.samples)) {
+    } else if (run->samples_crc != tb_crc32(0, window.samples, window.count * sizeof *window.samples)) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_SAMPLES);
-    } else if (judge->state_crc != tb_crc32(0, &replay_state, sizeof replay_state)) {
+    } else if (run->state_crc != tb_crc32(0, &replay_state, sizeof replay_state)) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_STATE);
     } else {
         tb_judgement_t judgement;
         pause_live_monitoring();
-        tb_judge_and_report(&window, judge->machine, &replay_state, &(tb_report_t){request->sequence, 0},
-                            &judgement);
+        tb_judge_and_report(&window, run->machine, &replay_state,
+                            &(tb_report_address_t){request->sequence, 0}, &judgement);
     }
 }
 
 static void on_watch(const request_t *request) {
     const tb_watch_t *watch = request->fields;
-    host = TB_HOST_WATCHING;
+    host_mode = TB_HOST_WATCHING;
     if (watch->send_state) {
         tb_live_send_state();
     }
-    tb_counters_t counters = tb_health_counters();
+    tb_counters_t counters = tb_counters_read();
     answer(request->sequence, TB_MESSAGE_COUNTERS, &counters, sizeof counters);
 }
 
 static void on_leave(const request_t *request) {
-    host = TB_HOST_ABSENT;
+    host_mode = TB_HOST_ABSENT;
     confirm(request);
 }
 
@@ -132,7 +133,7 @@ static void on_configure(const request_t *request) {
     const tb_configure_t *configure = request->fields;
     if (!tb_settings_valid(&configure->settings)) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
-    } else if (!tb_kept_configure(&configure->settings)) {
+    } else if (!tb_persistent_configure(&configure->settings)) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_FLASH_FAILED);
     } else {
         tb_live_send_state();
@@ -142,7 +143,7 @@ static void on_configure(const request_t *request) {
 
 static void on_relearn(const request_t *request) {
     tb_live_send_state();
-    if (tb_kept_relearn()) {
+    if (tb_persistent_relearn()) {
         confirm(request);
     } else {
         refuse(request->sequence, TB_REFUSAL_CAUSE_FLASH_FAILED);
@@ -157,7 +158,7 @@ static const struct {
     [TB_MESSAGE_HELLO] = {on_hello, 0, false},
     [TB_MESSAGE_READ] = {on_read, sizeof(tb_read_t), false},
     [TB_MESSAGE_WRITE] = {on_write, sizeof(tb_write_t), true},
-    [TB_MESSAGE_RUN_WINDOW] = {on_judge, sizeof(tb_run_window_t), false},
+    [TB_MESSAGE_RUN_WINDOW] = {on_run_window, sizeof(tb_run_window_t), false},
     [TB_MESSAGE_WATCH] = {on_watch, sizeof(tb_watch_t), false},
     [TB_MESSAGE_LEAVE] = {on_leave, 0, false},
     [TB_MESSAGE_CONFIGURE] = {on_configure, sizeof(tb_configure_t), false},
@@ -184,12 +185,12 @@ void tb_requests_answer(const tb_frame_t *frame) {
     }
     handlers[frame->type].handle(&(request_t){frame->sequence, frame->payload, frame->payload + field_bytes,
                                               frame->payload_bytes - field_bytes});
-    last_heard_ms = tb_board_milliseconds();
+    last_request_ms = tb_board_milliseconds();
 }
 
-tb_host_t tb_requests_host(void) {
-    if (tb_board_milliseconds() - last_heard_ms > TB_HOST_TIMEOUT_MS) {
-        host = TB_HOST_ABSENT;
+tb_host_mode_t tb_requests_host_mode(void) {
+    if (tb_board_milliseconds() - last_request_ms > TB_HOST_TIMEOUT_MS) {
+        host_mode = TB_HOST_ABSENT;
     }
-    return host;
+    return host_mode;
 }

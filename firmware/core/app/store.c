@@ -1,6 +1,6 @@
 /* A sector is a header, then entries. An entry is a marker word, a tb_record_t, the contents padded to
  * whole words, and a CRC-32 of all that. A sector's header is written after the entries that were moved
- * into it, so the sector with the highest sound generation always holds the newest record of every kind. */
+ * into it, so the sector with the highest valid generation always holds the newest record of every kind. */
 #include "app/store.h"
 
 #include <string.h>
@@ -8,11 +8,11 @@
 #include "board.h"
 #include "link/crc32.h"
 
-#define WORD sizeof(uint32_t)
+#define WORD_BYTES sizeof(uint32_t)
 #define ERASED_WORD 0xFFFFFFFFu
 #define SECTOR_MARKER 0x31534254u /* "TBS1" */
 #define ENTRY_MARKER 0x31524254u  /* "TBR1" */
-#define CONTENTS_OFFSET (WORD + sizeof(tb_record_t))
+#define CONTENTS_OFFSET (WORD_BYTES + sizeof(tb_record_t))
 
 _Static_assert(TB_BOARD_STORE_SECTORS == 2, "the log alternates between two sectors");
 
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     unsigned sector;
     uint32_t generation; /* 0: no sector is in use yet */
-    size_t end;
+    size_t end;          /* the offset of the next entry to be written */
     const uint8_t *newest[TB_RECORD_KINDS];
 } log_t;
 
@@ -34,18 +34,18 @@ static uint32_t erases;
 
 static uint32_t word_at(const uint8_t *bytes) {
     uint32_t word;
-    memcpy(&word, bytes, WORD);
+    memcpy(&word, bytes, WORD_BYTES);
     return word;
 }
 
 static tb_record_t record_of(const uint8_t *entry) {
     tb_record_t record;
-    memcpy(&record, entry + WORD, sizeof record);
+    memcpy(&record, entry + WORD_BYTES, sizeof record);
     return record;
 }
 
 static size_t entry_bytes(const tb_record_t *record) {
-    return CONTENTS_OFFSET + (record->bytes + WORD - 1) / WORD * WORD + WORD;
+    return CONTENTS_OFFSET + (record->bytes + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES + WORD_BYTES;
 }
 
 static sector_header_t header_for(uint32_t generation) {
@@ -54,34 +54,39 @@ static sector_header_t header_for(uint32_t generation) {
     return header;
 }
 
+/* 0 unless the sector's header is valid. */
 static uint32_t generation_of(unsigned sector) {
     const uint8_t *bytes = tb_board_store_sector(sector);
     sector_header_t expected = header_for(word_at(bytes + offsetof(sector_header_t, generation)));
     return memcmp(bytes, &expected, sizeof expected) == 0 ? expected.generation : 0;
 }
 
-/* 0 unless a whole, sound entry starts here. */
-static size_t sound_entry_bytes(const uint8_t *entry, size_t room) {
-    if (room < CONTENTS_OFFSET || word_at(entry) != ENTRY_MARKER) {
+/* The size of the entry that starts here, or 0 unless it is whole and its CRC is right. */
+static size_t valid_entry_bytes(const uint8_t *entry, size_t available_bytes) {
+    if (available_bytes < CONTENTS_OFFSET || word_at(entry) != ENTRY_MARKER) {
         return 0;
     }
     tb_record_t record = record_of(entry);
     size_t bytes = entry_bytes(&record);
-    return bytes <= room && tb_crc32(0, entry, bytes - WORD) == word_at(entry + bytes - WORD) ? bytes : 0;
+    return bytes <= available_bytes &&
+                   tb_crc32(0, entry, bytes - WORD_BYTES) == word_at(entry + bytes - WORD_BYTES)
+               ? bytes
+               : 0;
 }
 
-/* A torn entry's length cannot be trusted, so the search goes on past it a word at a time. */
+/* The length of an entry that a power cut interrupted cannot be trusted, so the search goes on past it a word
+ * at a time. */
 static void find_entries(log_t *log) {
     const uint8_t *sector = tb_board_store_sector(log->sector);
     size_t sector_bytes = tb_board_store_sector_bytes();
     size_t offset = log->end = sizeof(sector_header_t);
     while (offset < sector_bytes) {
         const uint8_t *entry = sector + offset;
-        size_t bytes = sound_entry_bytes(entry, sector_bytes - offset);
+        size_t bytes = valid_entry_bytes(entry, sector_bytes - offset);
         if (bytes && record_of(entry).kind < TB_RECORD_KINDS) {
             log->newest[record_of(entry).kind] = entry;
         }
-        offset += bytes ? bytes : WORD;
+        offset += bytes ? bytes : WORD_BYTES;
         if (word_at(entry) != ERASED_WORD) {
             log->end = offset;
         }
@@ -98,16 +103,16 @@ void tb_store_open(void) {
 
 const void *tb_store_find(const tb_record_t *record) {
     const uint8_t *entry = active.newest[record->kind];
-    return entry && memcmp(entry + WORD, record, sizeof *record) == 0 ? entry + CONTENTS_OFFSET : NULL;
+    return entry && memcmp(entry + WORD_BYTES, record, sizeof *record) == 0 ? entry + CONTENTS_OFFSET : NULL;
 }
 
 /* Programs at `*offset` and moves it on, padding the last word, and reads each word back. */
 static bool program(unsigned sector, size_t *offset, const void *bytes, size_t count) {
-    for (size_t done = 0; done < count; done += WORD) {
+    for (size_t done = 0; done < count; done += WORD_BYTES) {
         uint32_t word = 0;
-        memcpy(&word, (const uint8_t *)bytes + done, count - done < WORD ? count - done : WORD);
+        memcpy(&word, (const uint8_t *)bytes + done, count - done < WORD_BYTES ? count - done : WORD_BYTES);
         size_t at = *offset;
-        *offset += WORD;
+        *offset += WORD_BYTES;
         if (!tb_board_store_program(sector, at, word) ||
             word_at(tb_board_store_sector(sector) + at) != word) {
             return false;
@@ -123,13 +128,13 @@ static bool append_to(log_t *log, const tb_record_t *record, const void *content
         return false;
     }
     const uint8_t *entry = tb_board_store_sector(log->sector) + log->end;
-    if (!program(log->sector, &log->end, &marker, WORD) ||
+    if (!program(log->sector, &log->end, &marker, WORD_BYTES) ||
         !program(log->sector, &log->end, record, sizeof *record) ||
         !program(log->sector, &log->end, contents, record->bytes)) {
         return false;
     }
-    uint32_t crc = tb_crc32(0, entry, bytes - WORD);
-    if (!program(log->sector, &log->end, &crc, WORD)) {
+    uint32_t crc = tb_crc32(0, entry, bytes - WORD_BYTES);
+    if (!program(log->sector, &log->end, &crc, WORD_BYTES)) {
         return false;
     }
     log->newest[record->kind] = entry;
@@ -140,8 +145,8 @@ bool tb_store_append(const tb_record_t *record, const void *contents) {
     return active.generation && append_to(&active, record, contents);
 }
 
-static bool blank(unsigned sector) {
-    for (size_t offset = 0; offset < tb_board_store_sector_bytes(); offset += WORD) {
+static bool is_blank(unsigned sector) {
+    for (size_t offset = 0; offset < tb_board_store_sector_bytes(); offset += WORD_BYTES) {
         if (word_at(tb_board_store_sector(sector) + offset) != ERASED_WORD) {
             return false;
         }
@@ -155,9 +160,9 @@ bool tb_store_compact(void) {
     if (next.generation == 0) {
         return false;
     }
-    if (!blank(next.sector)) {
+    if (!is_blank(next.sector)) {
         erases++;
-        if (!tb_board_store_erase(next.sector) || !blank(next.sector)) {
+        if (!tb_board_store_erase(next.sector) || !is_blank(next.sector)) {
             return false;
         }
     }

@@ -9,7 +9,7 @@
 #define CHECKSUM_BYTES 4
 #define FULL_BLOCK 0xFF /* the COBS code of a block that no zero follows */
 
-static void keep(tb_frame_reader_t *reader, uint8_t byte) {
+static void append_byte(tb_frame_reader_t *reader, uint8_t byte) {
     if (reader->count < sizeof reader->bytes) {
         reader->bytes[reader->count++] = byte;
     } else {
@@ -17,8 +17,8 @@ static void keep(tb_frame_reader_t *reader, uint8_t byte) {
     }
 }
 
-static bool unwrap(const tb_frame_reader_t *reader, tb_frame_t *frame) {
-    if (reader->overflowed || reader->block_left || reader->count < HEADER_BYTES + CHECKSUM_BYTES) {
+static bool parse_frame(const tb_frame_reader_t *reader, tb_frame_t *frame) {
+    if (reader->overflowed || reader->block_bytes_left || reader->count < HEADER_BYTES + CHECKSUM_BYTES) {
         return false;
     }
     const uint8_t *bytes = reader->bytes;
@@ -40,20 +40,20 @@ tb_frame_progress_t tb_frame_read(tb_frame_reader_t *reader, uint8_t byte, tb_fr
         if (!reader->started) {
             return TB_FRAME_INCOMPLETE;
         }
-        bool sound = unwrap(reader, frame);
+        bool valid = parse_frame(reader, frame);
         memset(reader, 0, offsetof(tb_frame_reader_t, bytes));
-        return sound ? TB_FRAME_READY : TB_FRAME_CORRUPT;
+        return valid ? TB_FRAME_READY : TB_FRAME_CORRUPT;
     }
     reader->started = true;
-    if (reader->block_left) {
-        keep(reader, byte);
-        reader->block_left--;
+    if (reader->block_bytes_left) {
+        append_byte(reader, byte);
+        reader->block_bytes_left--;
     } else {
         if (reader->zero_follows) {
-            keep(reader, 0);
+            append_byte(reader, 0);
         }
         reader->zero_follows = byte != FULL_BLOCK;
-        reader->block_left = (uint8_t)(byte - 1);
+        reader->block_bytes_left = (uint8_t)(byte - 1);
     }
     return TB_FRAME_INCOMPLETE;
 }
@@ -71,7 +71,7 @@ static void end_block(writer_t *writer) {
     writer->length = 1;
 }
 
-static void put(writer_t *writer, const void *bytes, size_t count) {
+static void encode(writer_t *writer, const void *bytes, size_t count) {
     const uint8_t *next = bytes;
     writer->crc = tb_crc32(writer->crc, bytes, count);
     for (size_t i = 0; i < count; i++) {
@@ -93,11 +93,11 @@ void tb_frame_send(uint8_t type, uint16_t sequence, const void *fields, size_t f
                                           (uint8_t)(sequence >> 8)};
     writer_t writer = {.length = 1};
     tb_board_serial_write(&delimiter, 1);
-    put(&writer, header, sizeof header);
-    put(&writer, fields, field_bytes);
-    put(&writer, data, data_bytes);
+    encode(&writer, header, sizeof header);
+    encode(&writer, fields, field_bytes);
+    encode(&writer, data, data_bytes);
     uint32_t checksum = writer.crc;
-    put(&writer, &checksum, sizeof checksum);
+    encode(&writer, &checksum, sizeof checksum);
     end_block(&writer);
     tb_board_serial_write(&delimiter, 1);
 }

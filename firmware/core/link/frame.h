@@ -19,8 +19,8 @@ typedef struct {
 /* All zeros is a fresh reader. */
 typedef struct {
     size_t count;
-    uint8_t block_left; /* bytes until the next COBS code */
-    bool zero_follows;  /* the block stands for a zero, unless it is the frame's last */
+    uint8_t block_bytes_left; /* until the next COBS code */
+    bool zero_follows;        /* the block stands for a zero, unless it is the frame's last */
     bool started;
     bool overflowed;
     uint8_t bytes[TB_FRAME_MAX_BYTES];

@@ -18,7 +18,7 @@ from tinybearing_compiler.graph import reference
 SECTOR_BYTES = 8192
 BLANK_FLASH = b"\xff" * (2 * SECTOR_BYTES)
 G_PER_COUNT = 1 / 2048
-ALARM_NOTE_BYTES = 12
+ALARM_BACKUP_BYTES = 12
 CONDITIONS = ("unjudged", "healthy", "fault", "sensor-fault")
 
 
@@ -53,16 +53,16 @@ class FakeBoard:
         self.power_on(flash)
 
     def power_on(self, flash=None, reset=Reset()):  # noqa: B008
-        """Loads the library again, which sets its statics back. The alarm's note stays, as it may in SRAM."""
+        """Loads the library again, which sets its statics back. The alarm's backup stays, as in SRAM."""
         with self.lock:
-            flash, note = flash or self.flash, b"\xa5" * ALARM_NOTE_BYTES
+            flash, backup = flash or self.flash, b"\xa5" * ALARM_BACKUP_BYTES
             if self._library:
-                note = self.alarm_note.raw
+                backup = self.alarm_backup.raw
                 _ctypes.dlclose(self._library._handle)
             self._library = ctypes.CDLL(str(self._path))
             self._library.fake_take_sent.restype = ctypes.c_size_t
             self._bytes("fake_flash", len(flash))[:] = flash
-            self.alarm_note[:] = note
+            self.alarm_backup[:] = backup
             self._bytes("fake_reset", len(pack(reset)))[:] = pack(reset)
             self.set("fake_network", ctypes.cast(self._network, ctypes.c_void_p).value, ctypes.c_void_p)
             self._play()
@@ -83,8 +83,8 @@ class FakeBoard:
         return self._bytes("fake_flash", len(BLANK_FLASH)).raw
 
     @property
-    def alarm_note(self):
-        return self._bytes("tb_alarm_note", ALARM_NOTE_BYTES)
+    def alarm_backup(self):
+        return self._bytes("tb_alarm_backup", ALARM_BACKUP_BYTES)
 
     @property
     def panel(self):

@@ -52,10 +52,10 @@ static size_t take(uint8_t *queue, size_t *queued, uint8_t *bytes, size_t capaci
 }
 
 void fake_receive(const uint8_t *bytes, size_t count) {
-    size_t kept = smaller(count, sizeof received - received_count);
-    memcpy(received + received_count, bytes, kept);
-    received_count += kept;
-    fake_receive_overflows += kept < count;
+    size_t copied = smaller(count, sizeof received - received_count);
+    memcpy(received + received_count, bytes, copied);
+    received_count += copied;
+    fake_receive_overflows += copied < count;
 }
 
 size_t fake_take_sent(uint8_t *bytes, size_t capacity) {
@@ -118,9 +118,9 @@ size_t tb_board_serial_read(uint8_t *bytes, size_t capacity) {
 }
 
 void tb_board_serial_write(const uint8_t *bytes, size_t count) {
-    size_t kept = fake_power_failed ? 0 : smaller(count, sizeof sent - sent_count);
-    memcpy(sent + sent_count, bytes, kept);
-    sent_count += kept;
+    size_t copied = fake_power_failed ? 0 : smaller(count, sizeof sent - sent_count);
+    memcpy(sent + sent_count, bytes, copied);
+    sent_count += copied;
 }
 
 float tb_board_sensor_start(const tb_settings_t *settings, uint32_t sample_rate_hz) {

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/judging.h"
-#include "app/kept.h"
+#include "app/acquisition.h"
+#include "app/persistent.h"
 #include "app/requests.h"
 #include "fake_board.h"
 #include "link/crc32.h"
 
-#define GOOD_CHECKSUMS 0x40 /* in a type: make a Judge's checksums right */
+#define GOOD_CHECKSUMS 0x40 /* in a type: make a RunWindow's checksums right */
 
 static uint8_t replay_state[sizeof(tb_state_t)];
 
@@ -22,7 +22,7 @@ static void send(uint8_t type, const uint8_t *payload, size_t bytes) {
 }
 
 /* The state is the request's own bytes over and over, which reaches every field of it. */
-static void prepare_judge(tb_run_window_t *judge, const uint8_t *pattern, size_t pattern_bytes) {
+static void prepare_run(tb_run_window_t *run, const uint8_t *pattern, size_t pattern_bytes) {
     struct {
         tb_write_t write;
         uint8_t data[sizeof replay_state];
@@ -31,9 +31,9 @@ static void prepare_judge(tb_run_window_t *judge, const uint8_t *pattern, size_t
         message.data[i] = replay_state[i] = pattern_bytes ? pattern[i % pattern_bytes] : 0;
     }
     send(TB_MESSAGE_WRITE, (const uint8_t *)&message, sizeof message);
-    judge->sample_count %= TB_WINDOW_SAMPLES + 1;
-    judge->samples_crc = tb_crc32(0, tb_window_samples, judge->sample_count * sizeof(int16_t));
-    judge->state_crc = tb_crc32(0, replay_state, sizeof replay_state);
+    run->sample_count %= TB_WINDOW_SAMPLES + 1;
+    run->samples_crc = tb_crc32(0, tb_window_samples, run->sample_count * sizeof(int16_t));
+    run->state_crc = tb_crc32(0, replay_state, sizeof replay_state);
 }
 
 void fuzz_requests(const uint8_t *data, size_t size) {
@@ -41,7 +41,7 @@ void fuzz_requests(const uint8_t *data, size_t size) {
     for (size_t i = 0; i < TB_WINDOW_SAMPLES; i++) {
         tb_window_samples[i] = size ? (int16_t)(data[i % size] * 257 - 32768) : 0;
     }
-    tb_kept_load();
+    tb_persistent_load();
     while (size >= 2) {
         uint8_t type = data[0] & ~GOOD_CHECKSUMS;
         size_t bytes = data[1] < size - 2 ? data[1] : size - 2;
@@ -49,11 +49,11 @@ void fuzz_requests(const uint8_t *data, size_t size) {
         size_t sent_bytes = bytes;
         if (data[0] == (TB_MESSAGE_RUN_WINDOW | GOOD_CHECKSUMS) && bytes >= sizeof(tb_run_window_t)) {
             sent_bytes = sizeof(tb_run_window_t);
-            prepare_judge((tb_run_window_t *)payload, payload + sent_bytes, bytes - sent_bytes);
+            prepare_run((tb_run_window_t *)payload, payload + sent_bytes, bytes - sent_bytes);
         }
         send(type, payload, sent_bytes);
         free(payload);
-        assert(tb_settings_valid(&tb_kept.settings) && fake_flash_misuses == 0);
+        assert(tb_settings_valid(&tb_persistent.settings) && fake_flash_misuses == 0);
         data += 2 + bytes;
         size -= 2 + bytes;
     }

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "app/kept.h"
+#include "app/persistent.h"
 #include "app/store.h"
 #include "fake_board.h"
 
@@ -14,7 +14,7 @@ static void edit(const uint8_t *head, const uint8_t *bytes, size_t count) {
     if (head[0] % EDIT_KINDS == OVERWRITE) {
         memcpy((uint8_t *)fake_flash + offset, bytes, count);
     } else if (head[0] % EDIT_KINDS == APPEND) {
-        /* A sound entry with any contents, which raw edits would never hit upon. */
+        /* A valid entry with any contents, which raw edits would never hit upon. */
         tb_store_append(&(tb_record_t){head[1] % TB_RECORD_KINDS, head[2], (uint16_t)count, 0}, bytes);
     } else {
         tb_store_compact();
@@ -31,13 +31,13 @@ void fuzz_settings(const uint8_t *data, size_t size) {
         data += 4 + count;
         size -= 4 + count;
     }
-    tb_kept_load();
-    assert(tb_settings_valid(&tb_kept.settings));
+    tb_persistent_load();
+    assert(tb_settings_valid(&tb_persistent.settings));
 
     /* However it was left, the log takes new settings and gives them back. */
-    tb_settings_t settings = tb_kept.settings;
+    tb_settings_t settings = tb_persistent.settings;
     settings.machine.speed_millirpm++;
-    assert(tb_kept_configure(&settings) && tb_kept_relearn());
-    tb_kept_load();
-    assert(memcmp(&settings, &tb_kept.settings, sizeof settings) == 0 && fake_flash_misuses == 0);
+    assert(tb_persistent_configure(&settings) && tb_persistent_relearn());
+    tb_persistent_load();
+    assert(memcmp(&settings, &tb_persistent.settings, sizeof settings) == 0 && fake_flash_misuses == 0);
 }

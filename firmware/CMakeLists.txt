@@ -14,7 +14,12 @@ function(require variable file)
 endfunction()
 
 require(EXPORT_DIR tb_network.h)
+require(EXPORT_DIR board/name.txt)
 require(CMSIS_CORE_DIR core_cm4.h)
+
+# An export is for one board, and only that board's folder is built.
+file(STRINGS "${EXPORT_DIR}/board/name.txt" board)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${EXPORT_DIR}/board/name.txt")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -28,28 +33,32 @@ function(find_files result folder)
     set(${result} ${found} PARENT_SCOPE)
 endfunction()
 
-find_files(own "${CMAKE_CURRENT_SOURCE_DIR}" core/*.[ch] core/*/*.[chS] boards/*/*.[ch] boards/*/*.ld)
-find_files(generated "${EXPORT_DIR}" tb_*.[chS])
-add_executable(firmware ${own} ${generated})
+find_files(own "${CMAKE_CURRENT_SOURCE_DIR}" core/*.[ch] core/*/*.[chS] drivers/*.[ch] stm32f4/*.[ch] stm32f4/*.ld)
+find_files(board_sources "${CMAKE_CURRENT_SOURCE_DIR}/boards/${board}" *.[ch])
+find_files(generated "${EXPORT_DIR}" tb_*.[chS] board/tb_*.[ch] board/memory.ld)
+set(sources ${own} ${board_sources} ${generated})
+add_executable(firmware ${sources})
 set_target_properties(firmware PROPERTIES SUFFIX .elf)
-target_include_directories(firmware PRIVATE core boards/portable "${EXPORT_DIR}")
+target_include_directories(firmware PRIVATE . core "${EXPORT_DIR}" "${EXPORT_DIR}/board")
 target_include_directories(firmware SYSTEM PRIVATE "${CMSIS_CORE_DIR}")
 # A newer compiler's new warning must not stop a build. The tests pass -DCMAKE_COMPILE_WARNING_AS_ERROR=ON.
 target_compile_options(firmware PRIVATE -O2 -g -Wall -Wextra)
 target_link_libraries(firmware PRIVATE m)
 
-set(linker_script "${CMAKE_CURRENT_SOURCE_DIR}/boards/stm32f407/stm32f407.ld")
-set_target_properties(firmware PROPERTIES LINK_DEPENDS "${linker_script}")
-target_link_options(firmware PRIVATE "-T${linker_script}" -nostartfiles -Wl,--gc-sections -Wl,-Map=firmware.map)
+set(memory_script "${EXPORT_DIR}/board/memory.ld")
+set(sections_script "${CMAKE_CURRENT_SOURCE_DIR}/stm32f4/sections.ld")
+set_target_properties(firmware PROPERTIES LINK_DEPENDS "${memory_script};${sections_script}")
+target_link_options(firmware PRIVATE "-T${memory_script}" "-T${sections_script}")
+target_link_options(firmware PRIVATE -nostartfiles -Wl,--gc-sections -Wl,-Map=firmware.map)
 
 # The build's identity, in the greeting, is a hash of everything that went into it.
 set(identity "${CMAKE_C_COMPILER_VERSION}")
-foreach(source IN LISTS own generated)
+foreach(source IN LISTS sources)
     file(SHA256 "${source}" digest)
     string(SHA256 identity "${identity}${digest}")
 endforeach()
 string(SUBSTRING "${identity}" 0 8 identity)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${own} ${generated})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 set_source_files_properties(core/app/counters.c PROPERTIES COMPILE_DEFINITIONS TB_BUILD_ID=0x${identity}u)
 
 # Only the CMSIS-NN functions that int8 networks can reach, and with the compiler's built-ins left on:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tinybearing.sensors import DEFAULT_SENSOR, Sensor
 from tinybearing_cli.options import engine_option, model_argument, recording_options
 from tinybearing_compiler.errors import JobError
 
@@ -30,8 +31,8 @@ Examples:
 )
 @click.option(
     "--sensor",
-    type=click.Choice(["iis3dwb", "adc"]),
-    default="iis3dwb",
+    type=click.Choice([sensor.label for sensor in Sensor]),
+    default=DEFAULT_SENSOR.label,
     show_default=True,
     help="The sensor that --replay fits. Choose it on the board with `tinybearing configure`.",
 )
@@ -50,8 +51,8 @@ def command(
 
     vibration = Signal.of(sensor, read_recording(replay, read_options)) if replay else None
     elf = cached_export(load_model(model_name), engine) / "firmware.elf"
-    for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, signal.default_int_handler)
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, signal.default_int_handler)
     with emulate(elf, vibration) as board, suppress(KeyboardInterrupt):
         click.echo(board.port)
         click.echo(f"Try `host-monitor --port {board.port}`. Ctrl-C stops the board.", err=True)

@@ -34,7 +34,8 @@ void tb_board_sleep(void);
 
 /* ---- Serial line ---- */
 
-/* The board keeps this many received bytes while the application is busy; the host sends no more. */
+/* The board keeps this many received bytes while the application is busy; the host sends no more. A chosen
+ * round figure, which holds three of the longest frames. */
 #define TB_BOARD_RECEIVE_BYTES 4096
 
 /* Never waits. Returns how many bytes it copied. */

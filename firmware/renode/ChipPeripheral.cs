@@ -3,16 +3,16 @@ using System.Collections.Generic;
 using Antmicro.Renode.Logging;
 using Antmicro.Renode.Peripherals.Bus;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
-    // Registers behind a clock gate. A model logs an error for whatever the real chip would not forgive.
+    // Registers behind a clock gate. A model logs an error for any use that would not work on the real chip.
     public abstract class ChipPeripheral : IDoubleWordPeripheral, IKnownSize
     {
         protected const int AlwaysClocked = -1;
 
         protected readonly Rcc rcc;
         readonly uint[] registers = new uint[0x40];
-        readonly HashSet<string> complaints = new HashSet<string>();
+        readonly HashSet<string> loggedErrors = new HashSet<string>();
         readonly int gate;
 
         protected ChipPeripheral(Rcc rcc, int gate)
@@ -42,19 +42,23 @@ namespace Antmicro.Renode.Peripherals.F407
             set => registers[offset / 4] = value;
         }
 
+        protected double BusHz => gate < Rcc.FirstApb2Gate ? Rcc.Apb1Hz : Rcc.Apb2Hz;
+
         protected virtual uint Read(long offset) => this[offset];
 
         protected virtual void Write(long offset, uint value) => this[offset] = value;
 
+        // Called every Rcc.StepSeconds of emulated time.
         protected virtual void Step() { }
 
         protected bool Has(long offset, uint bits) => (this[offset] & bits) == bits;
 
-        protected bool Require(bool condition, string complaint)
+        // Logs each different error once.
+        protected bool Require(bool condition, string error)
         {
-            if(!condition && complaints.Add(complaint))
+            if(!condition && loggedErrors.Add(error))
             {
-                this.ErrorLog(complaint);
+                this.ErrorLog(error);
             }
             return condition;
         }

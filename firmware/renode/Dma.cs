@@ -3,7 +3,7 @@ using System.Collections.Generic;
 using System.Linq;
 using Antmicro.Renode.Core;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // Direct mode, between a peripheral and memory. Peripherals move a block at each step, for speed.
     public class Dma : ChipPeripheral, INumberedGPIOOutput
@@ -37,14 +37,14 @@ namespace Antmicro.Renode.Peripherals.F407
         }
 
         // Returns how many of the bytes the stream took.
-        public int Store(Route route, byte[] bytes, int count)
+        public int ToMemory(Route route, byte[] bytes, int count)
         {
             return Move(route, 0, count, (address, start, length) =>
                 rcc.Machine.SystemBus.WriteBytes(bytes, address, start, length));
         }
 
         // Returns how many bytes the stream gave.
-        public int Fetch(Route route, byte[] bytes, int count)
+        public int FromMemory(Route route, byte[] bytes, int count)
         {
             return Move(route, ToPeripheral, count, (address, start, length) =>
             {
@@ -89,8 +89,8 @@ namespace Antmicro.Renode.Peripherals.F407
             {
                 Require(Flags(stream) == 0, "a stream was enabled with its old flags still set");
                 lengths[stream] = this[Base(stream) + NDTR];
-                var inSram = this[Base(stream) + M0AR] >> 17 == 0x20000000 >> 17;
-                if(!Require(inSram, "a stream's buffer is outside SRAM; DMA cannot reach CCM"))
+                var isInSram = rcc.IsInSram(this[Base(stream) + M0AR]);
+                if(!Require(isInSram, "a stream's buffer is outside SRAM; DMA cannot reach CCM"))
                 {
                     this[offset] &= ~EN;
                     Raise(stream, ErrorFlag);
@@ -102,7 +102,7 @@ namespace Antmicro.Renode.Peripherals.F407
         {
             var registers = Base(route.Stream);
             var moved = 0;
-            while(moved < count && Has(registers + CR, EN) && Serves(route, direction))
+            while(moved < count && Has(registers + CR, EN) && FitsRoute(route, direction))
             {
                 uint length = lengths[route.Stream], left = this[registers + NDTR];
                 var items = Math.Min(left, (uint)((count - moved) / route.ItemBytes));
@@ -122,13 +122,13 @@ namespace Antmicro.Renode.Peripherals.F407
             return moved;
         }
 
-        bool Serves(Route route, uint direction)
+        bool FitsRoute(Route route, uint direction)
         {
             var control = this[Base(route.Stream) + CR];
-            var sizes = (control >> 11 & 0xF) == (route.ItemBytes == 2 ? 5 : 0);
-            var wired = control >> 25 == route.Channel && this[Base(route.Stream) + PAR] == route.DataRegister;
-            var moves = (control & 0xC0) == direction && (direction == ToPeripheral || (control & MINC) != 0);
-            return Require(sizes && wired && moves && lengths[route.Stream] > 0,
+            var sizesFit = (control >> 11 & 0xF) == (route.ItemBytes == 2 ? 5 : 0);
+            var wiringFits = control >> 25 == route.Channel && this[Base(route.Stream) + PAR] == route.DataRegister;
+            var directionFits = (control & 0xC0) == direction && (direction == ToPeripheral || (control & MINC) != 0);
+            return Require(sizesFit && wiringFits && directionFits && lengths[route.Stream] > 0,
                            "a stream's channel, direction, size, count or address does not fit its peripheral");
         }
 

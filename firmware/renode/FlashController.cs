@@ -1,7 +1,8 @@
 using System;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
+    // Programs and erases the settings' sectors, and can cut the power in the middle of either.
     public class FlashController : ChipPeripheral
     {
         const long KEYR = 0x04, SR = 0x0C, CR = 0x10;
@@ -10,7 +11,7 @@ namespace Antmicro.Renode.Peripherals.F407
         const double EraseSeconds = 2.0; // The datasheet's worst, for 128 KB by words.
 
         readonly FlashStore store;
-        readonly Random tearing = new Random(1);
+        readonly Random tornBits = new Random(1);
         int operationsUntilCut = -1;
         bool powerIsOff;
         double eraseLeftSeconds;
@@ -88,15 +89,15 @@ namespace Antmicro.Renode.Peripherals.F407
             }
         }
 
-        // The core fetches from flash, so it stands still, interrupts and all.
+        // The core fetches from flash, so it stalls until the erase ends, and takes no interrupt.
         void Erase()
         {
             this[CR] &= ~STRT;
-            var sector = (int)(this[CR] >> 3 & 0xF) - FlashStore.FirstSector;
+            var sector = (int)(this[CR] >> 3 & 0xF) - store.FirstSector;
             if(Require((this[CR] & ~0x78u) == (SER | WordWide) && (sector == 0 || sector == 1),
                        "an erase of something other than a settings sector"))
             {
-                Change(sector * FlashStore.SectorBytes, FlashStore.SectorBytes, _ => 0xFF);
+                Change(sector * store.SectorBytes, store.SectorBytes, _ => 0xFF);
                 Erases++;
                 this[SR] |= BSY;
                 eraseLeftSeconds = EraseSeconds;
@@ -115,7 +116,7 @@ namespace Antmicro.Renode.Peripherals.F407
             powerIsOff = operationsUntilCut >= 0 && operationsUntilCut-- == 0;
             for(var index = 0; index < count; index++)
             {
-                var changed = powerIsOff ? tearing.Next(256) : 0xFF;
+                var changed = powerIsOff ? tornBits.Next(256) : 0xFF;
                 store.Cells[start + index] = (byte)(store.Cells[start + index] & ~changed | newByte(index) & changed);
             }
             if(powerIsOff)

@@ -3,17 +3,23 @@ using System.IO;
 using Antmicro.Renode.Logging;
 using Antmicro.Renode.Peripherals.Bus;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
-    // Sectors 10 and 11, which hold the settings. The sectors with the code are plain memory, for speed.
+    // The two sectors that hold the settings. The sectors with the code are plain memory, for speed.
     public class FlashStore : IBytePeripheral, IWordPeripheral, IDoubleWordPeripheral, IKnownSize
     {
-        public const int FirstSector = 10, SectorBytes = 0x20000;
-
-        public FlashStore() => Array.Fill(Cells, (byte)0xFF);
+        public FlashStore(int firstSector, int sectorBytes)
+        {
+            FirstSector = firstSector;
+            SectorBytes = sectorBytes;
+            Cells = new byte[2 * sectorBytes];
+            Array.Fill(Cells, (byte)0xFF);
+        }
 
         public event Action<int, uint> WordWritten;
-        public byte[] Cells { get; } = new byte[2 * SectorBytes];
+        public int FirstSector { get; }
+        public int SectorBytes { get; }
+        public byte[] Cells { get; }
         public long Size => Cells.Length;
 
         public void Load(string path) => File.ReadAllBytes(path).CopyTo(Cells, 0);

@@ -5,7 +5,7 @@ using System.Reflection;
 using System.Runtime.InteropServices;
 using Antmicro.Renode.Peripherals.CPU;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // A Cortex-M4 stacks its four GE flags with the rest of xPSR when it takes an exception, and restores them on
     // return. Renode leaves them out of xPSR, so a handler's SIMD instruction would change the result of an
@@ -67,7 +67,8 @@ namespace Antmicro.Renode.Peripherals.F407
             Marshal.Copy(state, before, 0, before.Length);
             cpu.SetRegister(Xpsr, xpsr);
             Marshal.Copy(state, after, 0, after.Length);
-            return state + sizeof(int) * Enumerable.Range(0, before.Length).Single(word => (before[word] ^ after[word]) == 1);
+            var index = Enumerable.Range(0, before.Length).Single(word => (before[word] ^ after[word]) == 1);
+            return state + sizeof(int) * index;
         }
 
         object CallCore(string function)

@@ -2,8 +2,27 @@ using System.Collections.Generic;
 using System.Linq;
 using Antmicro.Renode.Core;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
+    // One pin of a port, with the alternate function that connects it to a peripheral.
+    public class Pin
+    {
+        readonly Gpio port;
+        readonly int number, function;
+
+        public Pin(Gpio port, int number, int function)
+        {
+            this.port = port;
+            this.number = number;
+            this.function = function;
+        }
+
+        public bool HasFunction => port.HasFunction(number, function);
+        public bool IsAnalog => port.IsAnalog(number);
+        public bool IsPulledDown => port.IsPulledDown(number);
+    }
+
+    // A port of 16 pins.
     public class Gpio : ChipPeripheral, INumberedGPIOOutput
     {
         const long MODER = 0x00, PUPDR = 0x0C, IDR = 0x10, ODR = 0x14, BSRR = 0x18, AFRL = 0x20;
@@ -18,8 +37,10 @@ namespace Antmicro.Renode.Peripherals.F407
 
         public IReadOnlyDictionary<int, IGPIO> Connections { get; }
 
+        // A bit for each output that is driven high.
         public int HighPins => Connections.Sum(pin => pin.Value.IsSet ? 1 << pin.Key : 0);
 
+        // Sets an input from outside. It stays so through a reset.
         public void Drive(int pin, bool high) => inputs = inputs & ~(1u << pin) | (high ? 1u << pin : 0);
 
         public bool HasFunction(int pin, int function) =>

@@ -3,32 +3,38 @@ using System.Collections.Generic;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Logging;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // ST's IIS3DWB, read through its FIFO. The recording lies along one axis, and gravity along Z.
-    // GPIO 0 is its chip select. Like the real part, it runs on through the microcontroller's reset.
-    public class Iis3dwb : ISpiDevice, IGPIOReceiver
+    // Like the real part, it runs on through the microcontroller's reset.
+    public class Iis3dwb : Accelerometer, ISpiDevice, IGPIOReceiver
     {
         const int FifoCtrl3 = 0x09, FifoCtrl4 = 0x0A, WhoAmI = 0x0F, Ctrl1 = 0x10, Ctrl3 = 0x12;
         const int FifoStatus1 = 0x3A, FifoStatus2 = 0x3B, FreqFine = 0x63, FifoTag = 0x78, FifoLast = 0x7E;
         const int FifoWords = 512, Increment = 0x04, AccelerationTag = 2 << 3;
-        const double NominalHz = 80000.0 / 3, RateStep = 0.0015;
+        // This part runs 0.3% fast, as a real one may, and says so in INTERNAL_FREQ_FINE.
+        const int RateSteps = 2;
+        const double RateStep = 0.0015;
         static readonly double[] GPerCount = { 0.061e-3, 0.488e-3, 0.122e-3, 0.244e-3 };
 
         readonly byte[] registers = new byte[0x80];
         readonly Queue<ulong> fifo = new Queue<ulong>();
-        Vibration vibration;
-        int axis, rateSteps, address = -1;
+        readonly Spi bus;
+        int address = -1;
         bool selected, reading, overranSinceRead;
-        double due;
+        double samplesDue;
         ulong word;
 
-        public Iis3dwb(Rcc rcc)
+        public Iis3dwb(Rcc rcc, Spi bus, double nominalRateHz)
         {
+            this.bus = bus;
+            RateHz = nominalRateHz * (1 + RateStep * RateSteps);
             rcc.Stepped += Step;
             rcc.PowerCycled += PowerUp;
             PowerUp();
         }
+
+        public override double RateHz { get; }
 
         // How many samples have fallen out of the FIFO unread.
         public int Dropped { get; private set; }
@@ -37,20 +43,17 @@ namespace Antmicro.Renode.Peripherals.F407
 
         bool Batching => (registers[FifoCtrl3] & 0xF) == 0xA && (registers[FifoCtrl4] & 7) == 6;
 
-        public void Play(string path, int axis, int rateSteps)
+        public override void Play(string path, int axis)
         {
-            this.axis = axis;
-            this.rateSteps = rateSteps;
-            vibration = new Vibration(path);
+            base.Play(path, axis);
+            bus.Device = this;
         }
 
-        public void Unplug()
+        public override void Unplug()
         {
-            vibration = null;
+            base.Unplug();
             PowerUp();
         }
-
-        public void Reset() { }
 
         public void OnGPIO(int number, bool high)
         {
@@ -60,7 +63,7 @@ namespace Antmicro.Renode.Peripherals.F407
 
         public byte? Exchange(byte fromMaster)
         {
-            if(vibration == null || !selected)
+            if(!IsPlugged || !selected)
             {
                 return null;
             }
@@ -99,7 +102,7 @@ namespace Antmicro.Renode.Peripherals.F407
             switch(address)
             {
             case WhoAmI: return 0x7B;
-            case FreqFine: return (byte)rateSteps;
+            case FreqFine: return RateSteps;
             case FifoStatus1: return (byte)fifo.Count;
             case FifoStatus2:
                 var overrun = overranSinceRead ? (fifo.Count == FifoWords ? 0x48 : 0x08) : 0;
@@ -122,7 +125,7 @@ namespace Antmicro.Renode.Peripherals.F407
                     this.ErrorLog("a software reset needs the sensor powered down");
                 }
                 PowerUp();
-                vibration.Rewind();
+                Rewind();
                 return;
             }
             registers[address] = value;
@@ -135,12 +138,11 @@ namespace Antmicro.Renode.Peripherals.F407
 
         void Step()
         {
-            var source = vibration;
-            if(source == null || !Measuring || !Batching)
+            if(!IsPlugged || !Measuring || !Batching)
             {
                 return;
             }
-            for(due += NominalHz * (1 + RateStep * rateSteps) * Rcc.StepSeconds; due >= 1; due--)
+            for(samplesDue += RateHz * Rcc.StepSeconds; samplesDue >= 1; samplesDue--)
             {
                 if(fifo.Count == FifoWords)
                 {
@@ -148,16 +150,16 @@ namespace Antmicro.Renode.Peripherals.F407
                     overranSinceRead = true;
                     Dropped++;
                 }
-                fifo.Enqueue(Word(source.Next()));
+                fifo.Enqueue(FifoWord(NextG()));
             }
         }
 
-        ulong Word(double vibrationG)
+        ulong FifoWord(double vibrationG)
         {
             ulong bytes = AccelerationTag;
             for(var index = 0; index < 3; index++)
             {
-                var g = (index == axis ? vibrationG : 0) + (index == 2 ? 1 : 0);
+                var g = (index == Axis ? vibrationG : 0) + (index == 2 ? 1 : 0);
                 var counts = Math.Round(g / GPerCount[registers[Ctrl1] >> 2 & 3]);
                 bytes |= (ulong)(ushort)(short)Math.Clamp(counts, short.MinValue, short.MaxValue) << (8 + 16 * index);
             }

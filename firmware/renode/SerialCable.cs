@@ -2,14 +2,14 @@ using System;
 using System.Collections.Generic;
 using System.Runtime.InteropServices;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // The master side of a non-blocking pseudo-terminal that Renode inherited. Unlike Renode's own terminal,
     // it moves whole blocks, and never stalls the chip when no program has the port open.
     public class SerialCable
     {
         const short Readable = 0x01, HungUp = 0x10;
-        const int BacklogLimitBytes = 1 << 20; // For a host that is slow to read, as a driver's buffer is.
+        const int BacklogLimitBytes = 1 << 20; // Held for a host that is slow to read. A chosen round figure.
 
         readonly List<byte> backlog = new List<byte>();
         readonly int descriptor;

@@ -1,6 +1,4 @@
-using System.Linq;
-
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     public interface ISpiDevice : IPeripheral
     {
@@ -13,33 +11,28 @@ namespace Antmicro.Renode.Peripherals.F407
     {
         const long CR1 = 0x00, CR2 = 0x04, SR = 0x08, DR = 0x0C;
         const uint RunningMaster = 0x344, RXDMAEN = 1, TXDMAEN = 2, RXNE = 1, TXE = 2;
-        const int Function = 5;
-        const double DeviceLimitHz = 10e6;
+        const double DeviceLimitHz = 10e6; // That of both the IIS3DWB and the SSD1306.
 
         readonly Dma dma;
-        readonly Gpio port;
-        readonly ISpiDevice device;
-        readonly int[] outputPins;
-        readonly int misoPin;
-        readonly double busHz;
-        readonly Dma.Route receiver, sender;
+        readonly Pin clockPin, mosiPin, misoPin;
+        readonly Dma.Route receiver, transmitter;
         readonly byte[] bytes = new byte[(int)(DeviceLimitHz / 8 * Rcc.StepSeconds)];
 
-        public Spi(Rcc rcc, int gate, uint address, double busHz, Dma dma, int channel, int receiveStream,
-                   int sendStream, Gpio port, int clockPin, int mosiPin, ISpiDevice device, int misoPin = -1)
-            : base(rcc, gate)
+        public Spi(Rcc rcc, int gate, uint address, Dma dma, int channel, int receiveStream, int transmitStream,
+                   Pin clockPin, Pin mosiPin, Pin misoPin = null) : base(rcc, gate)
         {
-            this.busHz = busHz;
             this.dma = dma;
-            this.port = port;
-            this.device = device;
+            this.clockPin = clockPin;
+            this.mosiPin = mosiPin;
             this.misoPin = misoPin;
-            outputPins = new[] { clockPin, mosiPin };
-            receiver = new Dma.Route { Stream = receiveStream, Channel = channel, DataRegister = address + 0x0C };
-            sender = new Dma.Route { Stream = sendStream, Channel = channel, DataRegister = address + 0x0C };
+            var dataRegister = address + (uint)DR;
+            receiver = new Dma.Route { Stream = receiveStream, Channel = channel, DataRegister = dataRegister };
+            transmitter = new Dma.Route { Stream = transmitStream, Channel = channel, DataRegister = dataRegister };
         }
 
-        double ClockHz => busHz / (2 << (int)(this[CR1] >> 3 & 7));
+        public ISpiDevice Device { get; set; }
+
+        double ClockHz => BusHz / (2 << (int)(this[CR1] >> 3 & 7));
 
         protected override uint Read(long offset)
         {
@@ -70,12 +63,12 @@ namespace Antmicro.Renode.Peripherals.F407
             {
                 return;
             }
-            var count = dma.Fetch(sender, bytes, (int)(ClockHz / 8 * Rcc.StepSeconds));
+            var count = dma.FromMemory(transmitter, bytes, (int)(ClockHz / 8 * Rcc.StepSeconds));
             for(var index = 0; index < count; index++)
             {
                 bytes[index] = Exchange(bytes[index]);
             }
-            if(count > (Has(CR2, RXDMAEN) ? dma.Store(receiver, bytes, count) : 0))
+            if(count > (Has(CR2, RXDMAEN) ? dma.ToMemory(receiver, bytes, count) : 0))
             {
                 this[SR] |= RXNE;
             }
@@ -83,7 +76,7 @@ namespace Antmicro.Renode.Peripherals.F407
 
         byte Exchange(byte value)
         {
-            return device.Exchange(value) ?? (byte)(misoPin >= 0 && port.IsPulledDown(misoPin) ? 0x00 : 0xFF);
+            return Device?.Exchange(value) ?? (byte)(misoPin?.IsPulledDown == true ? 0x00 : 0xFF);
         }
 
         bool IsSetUp()
@@ -92,8 +85,8 @@ namespace Antmicro.Renode.Peripherals.F407
             return Require((this[CR1] & ~0x3Bu) == RunningMaster, "not running as an 8-bit master")
                 && Require(mode == 0 || mode == 3, "the device samples on the rising edge")
                 && Require(ClockHz <= DeviceLimitHz, "the clock is over the device's 10 MHz")
-                && Require(outputPins.All(pin => port.HasFunction(pin, Function))
-                           && (misoPin < 0 || port.HasFunction(misoPin, Function)), "its pins are not given to it");
+                && Require(clockPin.HasFunction && mosiPin.HasFunction && misoPin?.HasFunction != false,
+                           "its pins do not have its alternate function");
         }
     }
 }

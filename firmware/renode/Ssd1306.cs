@@ -4,12 +4,13 @@ using System.Linq;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Logging;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
-    // A 128x64 module with its internal charge pump. GPIO 0 is chip select, 1 data or command, 2 reset.
+    // A 128x64 module with its internal charge pump. Its GPIO inputs are CS, DC and RES, in that order.
     public class Ssd1306 : ISpiDevice, IGPIOReceiver
     {
         const int Width = 128, Pages = 8, Horizontal = 0, PageMode = 2;
+        const int Select = 0, IsData = 1, NotReset = 2;
         static readonly Dictionary<int, int> ArgumentCounts = new Dictionary<int, int>
         {
             [0x20] = 1, [0x21] = 2, [0x22] = 2, [0x81] = 1, [0x8D] = 1, [0xA8] = 1,
@@ -19,21 +20,25 @@ namespace Antmicro.Renode.Peripherals.F407
         readonly bool[] pins = new bool[3];
         readonly byte[] ram = new byte[Width * Pages];
         readonly List<byte> command = new List<byte>();
-        byte[] settled = new byte[Width * Pages];
-        bool isOn, pumping, mirrored, flipped, inverted, allLit, interleaved;
+        byte[] lastPicture = new byte[Width * Pages];
+        bool isOn, chargePumpOn, mirrored, flipped, inverted, allLit, interleaved;
         int mode, rows, startLine, offset, column, page, firstColumn, lastColumn, firstPage, lastPage;
 
-        public Ssd1306() => PowerUp();
+        public Ssd1306(Spi bus)
+        {
+            bus.Device = this;
+            PowerUp();
+        }
 
         // The last whole picture as an upright module shows it: in hex, page after page of columns.
-        public string Picture => Convert.ToHexString(settled);
+        public string Picture => Convert.ToHexString(lastPicture);
 
         public void Reset() { }
 
         public void OnGPIO(int number, bool high)
         {
             pins[number] = high;
-            if(!pins[2])
+            if(!pins[NotReset])
             {
                 PowerUp();
             }
@@ -41,15 +46,15 @@ namespace Antmicro.Renode.Peripherals.F407
 
         public byte? Exchange(byte fromMaster)
         {
-            if(!pins[0] && pins[2])
+            if(!pins[Select] && pins[NotReset])
             {
-                if(pins[1])
+                if(pins[IsData])
                 {
-                    Store(fromMaster);
+                    ReceivePixels(fromMaster);
                 }
                 else
                 {
-                    Collect(fromMaster);
+                    ReceiveCommand(fromMaster);
                 }
             }
             return null;
@@ -57,25 +62,25 @@ namespace Antmicro.Renode.Peripherals.F407
 
         void PowerUp()
         {
-            isOn = pumping = mirrored = flipped = inverted = allLit = false;
+            isOn = chargePumpOn = mirrored = flipped = inverted = allLit = false;
             interleaved = true;
             (mode, rows, startLine, offset, column, page) = (PageMode, 64, 0, 0, 0, 0);
             (firstColumn, lastColumn, firstPage, lastPage) = (0, Width - 1, 0, Pages - 1);
             command.Clear();
-            settled = new byte[ram.Length];
+            lastPicture = new byte[ram.Length];
         }
 
-        void Collect(byte value)
+        void ReceiveCommand(byte value)
         {
             command.Add(value);
             if(command.Count > (ArgumentCounts.TryGetValue(command[0], out var count) ? count : 0))
             {
-                Run(command[0], command.ElementAtOrDefault(1), command.ElementAtOrDefault(2));
+                RunCommand(command[0], command.ElementAtOrDefault(1), command.ElementAtOrDefault(2));
                 command.Clear();
             }
         }
 
-        void Run(int code, int first, int second)
+        void RunCommand(int code, int first, int second)
         {
             var odd = code % 2 == 1;
             switch(code)
@@ -83,7 +88,7 @@ namespace Antmicro.Renode.Peripherals.F407
             case 0x20 when first == Horizontal || first == PageMode: mode = first; break;
             case 0x21: (column, firstColumn, lastColumn) = (first % Width, first % Width, second % Width); break;
             case 0x22: (page, firstPage, lastPage) = (first % Pages, first % Pages, second % Pages); break;
-            case 0x8D: pumping = (first & 0x04) != 0; break;
+            case 0x8D: chargePumpOn = (first & 0x04) != 0; break;
             case 0xA0: case 0xA1: mirrored = odd; break;
             case 0xA4: case 0xA5: allLit = odd; break;
             case 0xA6: case 0xA7: inverted = odd; break;
@@ -98,7 +103,7 @@ namespace Antmicro.Renode.Peripherals.F407
             }
         }
 
-        void Store(byte value)
+        void ReceivePixels(byte value)
         {
             ram[page * Width + column] = value;
             if(column++ != lastColumn)
@@ -113,14 +118,14 @@ namespace Antmicro.Renode.Peripherals.F407
             }
             if(page == firstPage)
             {
-                settled = Render();
+                lastPicture = Render();
             }
         }
 
         byte[] Render()
         {
             var picture = new byte[ram.Length];
-            for(var y = 0; y < rows && isOn && pumping && interleaved; y++)
+            for(var y = 0; y < rows && isOn && chargePumpOn && interleaved; y++)
             {
                 var line = ((flipped ? y : rows - 1 - y) + startLine + offset) % 64;
                 for(var x = 0; x < Width; x++)

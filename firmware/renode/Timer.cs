@@ -3,7 +3,7 @@ using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.Timers;
 using Antmicro.Renode.Time;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // An up-counter, with its trigger output and a tachometer on channel 2's capture input.
     public class Timer : ChipPeripheral
@@ -11,17 +11,16 @@ namespace Antmicro.Renode.Peripherals.F407
         const long CR1 = 0x00, CR2 = 0x04, DIER = 0x0C, SR = 0x10, EGR = 0x14, CCMR1 = 0x18, CCER = 0x20;
         const long CNT = 0x24, PSC = 0x28, ARR = 0x2C, CCR2 = 0x38;
         const uint CEN = 1, CC2 = 1 << 2, CC2OF = 1 << 10, CC2E = 1 << 4, TriggerOnUpdate = 2;
-        const int CapturePin = 1, Function = 1;
         const ulong PulseClockHz = 1000000000;
 
-        readonly Gpio capturePort;
+        readonly Pin capturePin;
         readonly LimitTimer pulses;
         double startSeconds;
         uint prescaler;
 
-        public Timer(Rcc rcc, int gate, Gpio capturePort = null) : base(rcc, gate)
+        public Timer(Rcc rcc, int gate, Pin capturePin = null) : base(rcc, gate)
         {
-            this.capturePort = capturePort;
+            this.capturePin = capturePin;
             pulses = new LimitTimer(rcc.Machine.ClockSource, PulseClockHz, this, "pulse", 1, Direction.Ascending,
                                     eventEnabled: true, autoUpdate: true);
             pulses.LimitReached += Capture;
@@ -36,6 +35,7 @@ namespace Antmicro.Renode.Peripherals.F407
 
         uint Count => Has(CR1, CEN) ? (uint)((ulong)((rcc.Seconds - startSeconds) * CountHz) % (this[ARR] + 1ul)) : 0;
 
+        // Starts the tachometer's pulses, or with 0 stops them.
         public void Pulse(double rateHz)
         {
             pulses.Limit = rateHz > 0 ? (ulong)Math.Round(PulseClockHz / rateHz) : 1;
@@ -78,8 +78,8 @@ namespace Antmicro.Renode.Peripherals.F407
 
         void Capture()
         {
-            if(Has(CCER, CC2E) && Require((this[CCMR1] >> 8 & 3) == 1 && capturePort.HasFunction(CapturePin, Function),
-                                          "channel 2 does not capture PA1"))
+            if(Has(CCER, CC2E) && Require((this[CCMR1] >> 8 & 3) == 1 && capturePin.HasFunction,
+                                          "channel 2 does not capture the tachometer's pin"))
             {
                 this[SR] |= Has(SR, CC2) ? CC2OF : CC2;
                 this[CCR2] = Count;

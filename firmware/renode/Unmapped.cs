@@ -1,7 +1,7 @@
 using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.IRQControllers;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // The holes around the memories, where the chip raises a bus fault and Renode alone would read zero.
     // The fault is imprecise here: it arrives a few instructions late, and with no address.

@@ -1,14 +1,14 @@
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // The independent watchdog, on the fastest oscillator that the datasheet allows.
     public class Watchdog : ChipPeripheral
     {
         const long KR = 0x00, PR = 0x04, RLR = 0x08;
-        const uint Unlock = 0x5555, Feed = 0xAAAA, Start = 0xCCCC, ResetReload = 0xFFF;
+        const uint Unlock = 0x5555, Feed = 0xAAAA, Start = 0xCCCC, MaxReload = 0xFFF;
         const double OscillatorHz = 47000;
 
         bool running;
-        double counts;
+        double countdown;
 
         public Watchdog(Rcc rcc) : base(rcc, AlwaysClocked) => Reset();
 
@@ -16,7 +16,7 @@ namespace Antmicro.Renode.Peripherals.F407
         {
             base.Reset();
             running = false;
-            counts = this[RLR] = ResetReload;
+            countdown = this[RLR] = MaxReload;
         }
 
         protected override void Write(long offset, uint value)
@@ -29,13 +29,13 @@ namespace Antmicro.Renode.Peripherals.F407
             running |= offset == KR && value == Start;
             if(offset == KR && value == Feed)
             {
-                counts = this[RLR] & ResetReload;
+                countdown = this[RLR] & MaxReload;
             }
         }
 
         protected override void Step()
         {
-            if(running && (counts -= OscillatorHz / (4 << (int)this[PR]) * Rcc.StepSeconds) <= 0)
+            if(running && (countdown -= OscillatorHz / (4 << (int)this[PR]) * Rcc.StepSeconds) <= 0)
             {
                 running = false;
                 rcc.ResetChip(Rcc.WatchdogFlags);

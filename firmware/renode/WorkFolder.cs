@@ -2,7 +2,7 @@ using System;
 using System.IO;
 using Antmicro.Renode.Core;
 
-namespace Antmicro.Renode.Peripherals.F407
+namespace Antmicro.Renode.Peripherals.Stm32F4
 {
     // Some builds of Renode move to their own folder, and its monitor cannot quote every path.
     // So the host names its folder in the environment, and then uses only short names within it.

@@ -1,4 +1,4 @@
-"""The reference board in Renode: a serial port, and the wires and controls that a bench would have."""
+"""A board in Renode: a serial port, and the wires and controls that a bench would have."""
 
 import logging
 import os
@@ -14,22 +14,24 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from tinybearing import stm32f4
+from tinybearing.boards import DEFAULT_BOARD, Board, load_board
 from tinybearing.recordings import Recording
-from tinybearing.sensor_rates import ADC_RATE_HZ, IIS3DWB_RATE_HZ
+from tinybearing.sensors import Sensor
 from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_host.renode import Renode, start_renode
 
-ADC_SENSITIVITY_MV_PER_G = 100
+# Chosen round figures. Renode holds the whole signal, which at the ADC's rate is 256 MB for the longest.
 MIN_SIGNAL_S = 0.1
 MAX_SIGNAL_S = 1200
 
-# The emulated IIS3DWB runs 0.3% fast, as a real part may, and says so in INTERNAL_FREQ_FINE.
-IIS3DWB_RATE_STEPS = 2
-IIS3DWB_TRUE_RATE_HZ = IIS3DWB_RATE_HZ * (1 + 0.0015 * IIS3DWB_RATE_STEPS)
-
+# A little over the second that the firmware asks of a press.
 BUTTON_HOLD_S = 1.1
-ALARM_PIN = 7
-LED_PINS = {"green": 12, "orange": 13, "red": 14, "blue": 15}
+
+# How much emulated time Renode runs between looks at its monitor. Timers fire on time within it, and a longer
+# one runs faster. A chosen round figure.
+_QUANTUM_S = 0.02
+_LED_SUFFIX = "_LED"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Signal:
     samples_g: NDArray[np.floating]
     rate_hz: float
     axis: str = "z"
+
+    def __post_init__(self) -> None:
+        if self.sensor not in (labels := [sensor.label for sensor in Sensor]):
+            raise InputError(f"there is no sensor named {self.sensor!r}: `sensor` may be {', '.join(labels)}")
 
     @classmethod
     def of(cls, sensor: str, recording: Recording) -> "Signal":
@@ -58,12 +64,13 @@ class Signal:
 
 
 class EmulatedBoard:
-    def __init__(self, renode: Renode, port: str) -> None:
+    def __init__(self, renode: Renode, port: str, description: Board) -> None:
         self.port = port
         self.renode = renode
+        self.description = description
 
     def command(self, *commands: str) -> str:
-        """Runs Renode monitor commands at one instant of emulated time. stm32f407.repl names the parts."""
+        """Runs Renode monitor commands at one instant of emulated time. The board's .repl names the parts."""
         answer = self.renode.run("pause", *commands, "start")
         return "\n".join(line for line in answer.splitlines() if not line.endswith(" emulation..."))
 
@@ -77,22 +84,23 @@ class EmulatedBoard:
     def wait(self, seconds: float) -> None:
         """Returns once at least this much emulated time has passed."""
         end = self.seconds + seconds
-        while (left := end - self.seconds) > 0:
-            time.sleep(min(left, 0.25))
+        while (remaining_s := end - self.seconds) > 0:
+            time.sleep(min(remaining_s, 0.25))
 
     def play(self, signal: Signal) -> None:
-        self.command(_play_command(signal, self.renode.folder))
+        """Plugs the signal's sensor in, if it is not."""
+        self.command(_play_command(signal, self.renode))
 
     def unplug_sensors(self) -> None:
-        self.command("iis3dwb Unplug", "adc Unplug")
+        self.command(*(f"{sensor.label} Unplug" for sensor in Sensor))
 
     def pulse_tachometer(self, rate_hz: float) -> None:
         self.command(f"timer2 Pulse {rate_hz:f}")
 
     def press_button(self, seconds: float = BUTTON_HOLD_S) -> None:
-        self.command("portA Drive 0 true")
+        self.command(_button_command(self.description, pressed=True))
         self.wait(seconds)
-        self.command("portA Drive 0 false")
+        self.command(_button_command(self.description, pressed=False))
 
     def reset(self) -> None:
         """The reset button: flash and RAM keep their contents."""
@@ -102,13 +110,25 @@ class EmulatedBoard:
         self._restart("rcc CyclePower")
 
     @property
+    def active_outputs(self) -> set[str]:
+        """By their names in the board's description."""
+        outputs = {role: pin for role, pin in self.description.pins.items() if pin.function == "output"}
+        ports = sorted({pin.port for pin in outputs.values()})
+        answers = self.command(*(f"port{port} HighPins" for port in ports)).split()
+        high = {port: int(answer, 0) for port, answer in zip(ports, answers, strict=True)}
+        return {
+            role for role, pin in outputs.items() if bool(high[pin.port] >> pin.number & 1) != pin.active_low
+        }
+
+    @property
     def alarm(self) -> bool:
-        return bool(self.number("portE HighPins") >> ALARM_PIN & 1)
+        return "ALARM" in self.active_outputs
 
     @property
     def leds(self) -> set[str]:
-        pins = self.number("portD HighPins")
-        return {colour for colour, pin in LED_PINS.items() if pins >> pin & 1}
+        """The colours that are lit: "green" for the pin GREEN_LED, and so on."""
+        lit = [role for role in self.active_outputs if role.endswith(_LED_SUFFIX)]
+        return {role.removesuffix(_LED_SUFFIX).lower() for role in lit}
 
     @property
     def picture(self) -> bytes:
@@ -132,33 +152,37 @@ class EmulatedBoard:
 
 
 @contextmanager
-def emulate(elf: Path, signal: Signal | None = None, real_time: bool = True) -> Iterator[EmulatedBoard]:
-    """Boots the firmware. With no signal, no sensor is fitted. Off real time, it runs as fast as it can.
+def emulate(
+    elf: Path, signal: Signal | None = None, real_time: bool = True, board: str = DEFAULT_BOARD
+) -> Iterator[EmulatedBoard]:
+    """Boots firmware that was built for `board`. With no signal, no sensor is fitted.
 
-    Raises JobError on leaving if the firmware did anything that the real chip would not forgive.
+    Without `real_time` it runs as fast as it can. Raises JobError on leaving if the firmware did anything
+    that would not work on the real chip.
     """
     if os.name != "posix":
         raise JobError("the emulator needs a pseudo-terminal: use Linux, macOS or WSL")
+    description = load_board(board)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tinybearing-")))
         shutil.copyfile(elf, folder / "firmware.elf")
-        wiring = [_play_command(signal, folder)] if signal else []
         master, port = stack.enter_context(_pseudo_terminal())
-        renode = stack.enter_context(start_renode(folder, master))
+        renode = stack.enter_context(start_renode(folder, master, board))
         renode.run(
-            'emulation SetGlobalQuantum "0.02"',
+            f'emulation SetGlobalQuantum "{_QUANTUM_S}"',
             "emulation SetGlobalAdvanceImmediately true",
             f"pacer Enabled {str(real_time).lower()}",
             "sysbus LoadELF @firmware.elf",
-            'macro reset "cpu VectorTableOffset 0x08000000"',
+            f'macro reset "cpu VectorTableOffset {stm32f4.FLASH_START:#x}"',
             "rcc ScrambleRam",
             f"usart2 Plug {master}",
-            *wiring,
+            _button_command(description, pressed=False),
+            *([_play_command(signal, renode)] if signal else []),
             "start",
         )
-        yield EmulatedBoard(renode, port)
-        if complaints := renode.complaints():
-            raise JobError(f"the firmware would fail on the real chip: {complaints[0]}")
+        yield EmulatedBoard(renode, port, description)
+        if errors := renode.logged_errors():
+            raise JobError(f"the firmware would fail on the real chip: {errors[0]}")
 
 
 @contextmanager
@@ -177,11 +201,14 @@ def _pseudo_terminal() -> Iterator[tuple[int, str]]:
         os.close(master)
 
 
-def _play_command(signal: Signal, folder: Path) -> str:
-    rate_hz, arguments = {
-        "adc": (ADC_RATE_HZ, f"{ADC_SENSITIVITY_MV_PER_G / 1000}"),
-        "iis3dwb": (IIS3DWB_TRUE_RATE_HZ, f"{'xyz'.index(signal.axis)} {IIS3DWB_RATE_STEPS}"),
-    }[signal.sensor]
+def _button_command(board: Board, pressed: bool) -> str:
+    button = board.pins["BUTTON"]
+    return f"port{button.port} Drive {button.number} {str(pressed != button.active_low).lower()}"
+
+
+def _play_command(signal: Signal, renode: Renode) -> str:
+    """Also writes the file that the command reads, at the rate of the sensor's model."""
+    rate_hz = float(renode.run(f"{signal.sensor} RateHz"))
     samples = soxr.resample(np.asarray(signal.samples_g, np.float32), signal.rate_hz, rate_hz)
-    samples.astype("<f4").tofile(folder / "signal.f32")
-    return f'{signal.sensor} Play "signal.f32" {arguments}'
+    samples.astype("<f4").tofile(renode.folder / "signal.f32")
+    return f'{signal.sensor} Play "signal.f32" {"xyz".index(signal.axis)}'

@@ -10,22 +10,25 @@ from threading import Thread
 
 from filelock import FileLock
 
+from tinybearing.boards import DEFAULT_BOARD, load_board
 from tinybearing.toolchain import find_renode, firmware_dir
 from tinybearing_compiler import toolchain
 from tinybearing_compiler.errors import JobError
+from tinybearing_host.renode_platform import platform_description
 
+# Chosen round figures. The first answer waits for the models to compile, which is slow on a busy computer.
 ANSWER_TIMEOUT_S = 180
 QUIT_TIMEOUT_S = 10
 
 _CONFIG = "[general]\ncompiler-cache-enabled = True\nuse-synchronous-logging = True\n"
-# The monitor has no echo, but it names a command that it does not know.
+# The monitor marks no end to its answer, so each request ends with an unknown command, which it names.
 _END_OF_ANSWER = "EndOfAnswer"
-_PROMPT = re.compile(r"\((monitor|f407)\) ")
+_PROMPT = re.compile(r"\((monitor|board)\) ")
 _FAILURE = re.compile(
     r"There was an error|Errors during compilation|No such command|Could not|Bad parameters|does not provide"
     r"|following methods are available|Fatal error"
 )
-_COMPLAINT = re.compile(r"\[(?:ERROR|WARNING)\] (.*)")
+_LOGGED_ERROR = re.compile(r"\[(?:ERROR|WARNING)\] (.*)")
 
 
 class Renode:
@@ -40,13 +43,13 @@ class Renode:
     def run(self, *commands: str) -> str:
         """Runs monitor commands in order, and returns what they printed."""
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):  # Its last words, read below, say more.
+        with suppress(BrokenPipeError):  # What it printed before it ended, read below, says more.
             print(*commands, _END_OF_ANSWER, sep="\n", file=self._process.stdin, flush=True)
         answer: list[str] = []
         while (line := self._next_line()) != f"No such command or device: {_END_OF_ANSWER}":
             if line is None:
-                words = " ".join(line for line in answer if not line.startswith("at "))  # No stack trace.
-                raise JobError(f"Renode stopped: {words or 'it printed nothing'}")
+                output = " ".join(line for line in answer if not line.startswith("at "))  # No stack trace.
+                raise JobError(f"Renode stopped: {output or 'it printed nothing'}")
             if line and not _PROMPT.match(line):
                 answer.append(line)
         if any(map(_FAILURE.search, answer)):
@@ -57,9 +60,9 @@ class Renode:
         """Returns only if Renode ends by itself."""
         self._process.wait()
 
-    def complaints(self) -> list[str]:
-        """What the firmware has done so far that the real chip would not forgive."""
-        return _COMPLAINT.findall((self.folder / "log").read_text(encoding="utf-8", errors="replace"))
+    def logged_errors(self) -> list[str]:
+        """What the firmware has done so far that would not work on the real chip."""
+        return _LOGGED_ERROR.findall((self.folder / "log").read_text(encoding="utf-8", errors="replace"))
 
     def _next_line(self) -> str | None:
         try:
@@ -76,16 +79,18 @@ class Renode:
 
 
 @contextmanager
-def start_renode(folder: Path, shared_descriptor: int) -> Iterator[Renode]:
+def start_renode(folder: Path, shared_descriptor: int, board: str = DEFAULT_BOARD) -> Iterator[Renode]:
     """Yields it paused, with the board built. It ends when its input closes, so it cannot outlive us."""
     if ";" in str(folder):
         raise JobError(
             f"Renode cannot run in a folder with ; in its name: set TMPDIR away from {folder.parent}"
         )
+    (folder / "board.repl").write_text(platform_description(load_board(board)), "utf-8")
+    (folder / "models.cs").write_text(_joined_models(), "utf-8")
+    (folder / "config").write_text(_CONFIG)
     program, environment = find_renode()
     home = toolchain.cache_dir() / "renode-home"
     home.mkdir(exist_ok=True)
-    _write_platform(folder)
     environment |= {
         "TINYBEARING_WORK_FOLDER": str(folder),
         "TMPDIR": str(folder),
@@ -111,28 +116,24 @@ def start_renode(folder: Path, shared_descriptor: int) -> Iterator[Renode]:
             renode.run("include @models.cs")
         renode.run(
             "emulation EnterWorkFolder",
-            'mach create "f407"',
+            'mach create "board"',
             "machine LoadPlatformDescription @board.repl",
             "logFile @log true",
         )
         yield renode
     finally:
-        _end(process)
+        _stop(process)
 
 
-def _write_platform(folder: Path) -> None:
+def _joined_models() -> str:
     """Renode compiles each file apart, which takes seconds, so the models are joined into one."""
     sources = firmware_dir() / "renode"
     lines = [line for path in sorted(sources.glob("*.cs")) for line in path.read_text("utf-8").splitlines()]
     imports = sorted({line for line in lines if line.startswith("using ")})
-    (folder / "models.cs").write_text(
-        "\n".join(imports + [line for line in lines if line not in imports]), "utf-8"
-    )
-    (folder / "board.repl").write_bytes((sources / "stm32f407.repl").read_bytes())
-    (folder / "config").write_text(_CONFIG)
+    return "\n".join(imports + [line for line in lines if line not in imports])
 
 
-def _end(process: "subprocess.Popen[str]") -> None:
+def _stop(process: "subprocess.Popen[str]") -> None:
     assert process.stdin is not None
     try:
         with suppress(BrokenPipeError):

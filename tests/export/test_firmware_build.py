@@ -6,16 +6,17 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from tinybearing.boards import DEFAULT_BOARD, load_board
 from tinybearing.model import load_model, shipped_models
 from tinybearing.toolchain import firmware_dir
 from tinybearing_compiler import toolchain
 from tinybearing_compiler.errors import JobError
 from tinybearing_export.exporting import cached_export
-from tinybearing_export.firmware_build import FLASH_BYTES, OverflowedRegion, build_firmware
+from tinybearing_export.firmware_build import OverflowedRegion, build_firmware
 from tinybearing_export.memory_budget import network_target
 
 FLASH_START, SRAM_START = 0x08000000, 0x20000000
-SRAM_BYTES, RAM_BYTES = 128 * 1024, 192 * 1024
+FLASH_BYTES, SRAM_BYTES, RAM_BYTES = 768 * 1024, 128 * 1024, 192 * 1024
 
 
 @pytest.fixture
@@ -52,18 +53,26 @@ def test_the_default_firmware_leaves_32_kb_free_has_no_heap_and_stops_short_of_t
     assert max(part["p_paddr"] + part["p_filesz"] for part in loaded) == FLASH_START + firmware.flash_bytes
 
 
-@pytest.mark.parametrize("name", shipped_models())
-def test_the_room_promised_to_a_network_is_what_the_linker_leaves(name):
-    folder, room = cached_export(name), network_target(load_model(name))
-    report = json.loads((folder / "report.json").read_bytes())
+def spare_bytes(export_dir, model_name, board=DEFAULT_BOARD):
+    """What the linker leaves for a network, over its budget: of flash, and of SRAM."""
+    memory, budget = load_board(board).memory, network_target(load_model(model_name), board)
+    report, elf = json.loads((export_dir / "report.json").read_bytes()), export_dir / "firmware.elf"
     firmware = report["firmware"]
     model_bytes = report["network"]["flash_bytes"] + firmware["holds_tflite"] * report["tflite"]["bytes"]
-    spare_flash_bytes = FLASH_BYTES - (firmware["flash_bytes"] - model_bytes) - room.flash_bytes
-    assert 0 <= spare_flash_bytes < 0.1 * room.flash_bytes
-    with (folder / "firmware.elf").open("rb") as stream:
+    with elf.open("rb") as stream:
         [workspace] = ELFFile(stream).get_section_by_name(".symtab").get_symbol_by_name("workspace")
-    other_sram_bytes = symbols(folder / "firmware.elf")["tb_data_end"] - SRAM_START - workspace["st_size"]
-    assert 0 <= SRAM_BYTES - other_sram_bytes - room.ram_bytes < 1024
+    other_sram_bytes = symbols(elf)["tb_data_end"] - SRAM_START - workspace["st_size"]
+    return (
+        memory.image_bytes - (firmware["flash_bytes"] - model_bytes) - budget.flash_bytes,
+        memory.sram_bytes - other_sram_bytes - budget.ram_bytes,
+    )
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_a_networks_memory_budget_is_what_the_linker_leaves(name):
+    spare_flash_bytes, spare_sram_bytes = spare_bytes(cached_export(name), name)
+    assert 0 <= spare_flash_bytes < 0.1 * network_target(load_model(name)).flash_bytes
+    assert 0 <= spare_sram_bytes < 1024
 
 
 def test_a_changed_source_changes_the_firmware_and_changing_it_back_restores_it(export_dir):

@@ -5,6 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
+from tests.firmware.host_build import build
+from tests.firmware.probe_board import driver_files
 from tinybearing.toolchain import firmware_dir
 
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
@@ -49,3 +51,21 @@ def test_a_cycle_through_a_source_file_is_found_however_the_header_is_named(tmp_
     for file, text in {"a.h": "", "a.c": f'#include "{name}"', "b.h": '#include "app/a.h"'}.items():
         (app / file).write_text(text)
     assert set(find_cycle(module_graph(tmp_path))) == {"core/app/a", "core/app/b"}
+
+
+def test_drivers_include_nothing_of_a_chip_or_a_board():
+    graph = module_graph(firmware_dir())
+    reached = {module for module in graph if module.startswith("drivers/")}
+    while more := set().union(*(graph.get(module, ()) for module in reached)) - reached:
+        reached |= more
+    assert {"drivers/iis3dwb", "core/board"} <= reached
+    assert {module.split("/")[0] for module in reached if module in graph} == {"drivers", "core"}
+
+
+def test_drivers_compile_for_the_host_which_has_no_register_header():
+    """This also covers the generated headers, and CMSIS."""
+    headers = {name: text for name, text in driver_files().items() if name.endswith(".h")}
+    sources = sorted((firmware_dir() / "drivers").glob("*.c"))
+    assert (
+        b"tb_iis3dwb_driver" in build(headers, sources, [firmware_dir()], ["-shared", "-fPIC"]).read_bytes()
+    )

@@ -86,3 +86,8 @@ def test_the_one_folder_name_that_renode_cannot_take_is_named(tmp_path):
 def test_a_recording_that_a_sensor_cannot_play_is_refused(seconds, message):
     with pytest.raises(InputError, match=message):
         Signal.of("adc", recording_from_array(np.ones(int(seconds * 5000), np.float32), 5000))
+
+
+def test_an_unknown_sensor_is_told_the_known_ones():
+    with pytest.raises(InputError, match="may be iis3dwb, adc"):
+        Signal("adxl", np.ones(10), 5000)

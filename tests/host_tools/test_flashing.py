@@ -5,11 +5,12 @@ import subprocess
 import pytest
 
 from tests.host_tools.jtag_chip import Chip, attached
+from tinybearing.boards import load_board
 from tinybearing_compiler import toolchain
 from tinybearing_compiler.errors import JobError
-from tinybearing_export.firmware_build import FLASH_BYTES
-from tinybearing_host.flashing import ST_LINK, explain_failure, flash
+from tinybearing_host.flashing import explain_failure, flash
 
+FLASH_BYTES = 768 * 1024
 IMAGE = bytes(range(200))
 UNTOUCHED = Chip().flash
 
@@ -29,7 +30,7 @@ def image_hex(tmp_path):
 def test_it_writes_the_image_keeps_the_settings_and_restarts_the_board(image_hex):
     chip = Chip()
     with attached(chip) as adapter:
-        flash(image_hex, adapter)
+        flash(image_hex, adapter=adapter)
     assert chip.flash[:FLASH_BYTES].endswith(IMAGE)
     assert chip.flash[FLASH_BYTES:] == UNTOUCHED[FLASH_BYTES:]
     assert not chip.halted
@@ -37,7 +38,7 @@ def test_it_writes_the_image_keeps_the_settings_and_restarts_the_board(image_hex
 
 def test_one_bad_byte_fails_the_verification(image_hex):
     with attached(Chip(stuck_byte=FLASH_BYTES - 9)) as adapter, pytest.raises(JobError, match="read back"):
-        flash(image_hex, adapter)
+        flash(image_hex, adapter=adapter)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_one_bad_byte_fails_the_verification(image_hex):
 def test_another_or_a_protected_chip_is_named_and_left_as_it_was(image_hex, traits, message):
     chip = Chip(**traits)
     with attached(chip) as adapter, pytest.raises(JobError, match=message):
-        flash(image_hex, adapter)
+        flash(image_hex, adapter=adapter)
     assert chip.flash == UNTOUCHED
 
 
@@ -59,14 +60,14 @@ def test_openocd_listens_on_no_port(image_hex, tmp_path):
     """It would say so as it starts."""
     log = tmp_path / "openocd.log"
     with attached(Chip()) as adapter, pytest.raises(JobError):  # The verification went to the log too.
-        flash(image_hex, ["-l", str(log), *adapter])
+        flash(image_hex, adapter=["-l", str(log), *adapter])
     assert "Verified OK" in log.read_text() and "Listening" not in log.read_text()
 
 
 def test_an_unplugged_board_is_named(image_hex):
     """No ST-LINK has this serial number, so a developer's own board is safe from the test."""
-    with pytest.raises(JobError, match="no ST-LINK found"):
-        flash(image_hex, [*ST_LINK, "-c", "adapter serial absent"])
+    with pytest.raises(JobError, match=r"no ST-LINK found.*CN1"):
+        flash(image_hex, adapter=["-f", load_board().openocd.config, "-c", "adapter serial absent"])
 
 
 def test_a_missing_openocd_is_named_with_the_command_that_installs_it(image_hex, monkeypatch):
@@ -79,9 +80,9 @@ def test_a_missing_openocd_is_named_with_the_command_that_installs_it(image_hex,
     ("output", "advice"),
     [
         ("Error: libusb_open() failed with LIBUSB_ERROR_ACCESS\nError: open failed", "plugdev"),
-        ("Error: init mode failed (unable to connect to the target)", "jumpers"),
+        ("Error: init mode failed (unable to connect to the target)", "both jumpers on CN3"),
         ("Info : one\nError: something new\nError: and its consequence", "OpenOCD failed: something new"),
     ],
 )
 def test_failures_that_need_hardware_are_explained(output, advice):
-    assert advice in explain_failure(output)
+    assert advice in explain_failure(output, load_board())

@@ -15,7 +15,7 @@ from tinybearing_host.link.configuration import configure
 from tinybearing_host.monitor.events import GapEvent
 from tinybearing_host.monitor.session import monitor
 
-SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.name.lower())
+SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.label)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def bench(shared_bench):
 def check_outer_race_alarm(bench, sensor, samples_g, rate_hz):
     board, plan = bench
     settings = Settings(CWRU_MACHINE, sensor=sensor, machine_class=MachineClass.MEDIUM_RIGID)
-    board.play(Signal(sensor.name.lower(), samples_g, rate_hz))
+    board.play(Signal(sensor.label, samples_g, rate_hz))
     events = judged(monitor(replace(plan, settings=settings, windows=5)))
     assert all(event.verified for event in events)
     assert [event.alarm for event in (events[0], events[-1])] == [False, True]
@@ -79,7 +79,7 @@ def test_a_new_board_says_that_it_is_not_configured(bench):
 @SENSORS
 def test_ten_minutes_lose_no_sample_outside_a_reported_erase(sensor):
     """Flash starts full of other bytes, so that storing the baseline must erase."""
-    signal = Signal(sensor.name.lower(), simulate("healthy", CWRU_MACHINE, 16, 0), 10_240)
+    signal = Signal(sensor.label, simulate("healthy", CWRU_MACHINE, 16, 0), 10_240)
     with booted("default", signal=signal) as (board, plan):
         board.wait(0.5)
         board.load_settings_flash(bytes(len(board.settings_flash)))

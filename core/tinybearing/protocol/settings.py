@@ -6,15 +6,12 @@ from enum import IntEnum
 from tinybearing.levels import MachineClass
 from tinybearing.machine import Machine
 from tinybearing.protocol.layout import U8
+from tinybearing.sensors import DEFAULT_SENSOR, Sensor
 
-# Rises with any change to the fields below, since boards keep them in flash as they lie.
+# Rises with any change to the fields below, since boards store their packed bytes in flash.
 SETTINGS_VERSION = 1
+# The IIS3DWB's full scales.
 RANGES_G = (2, 4, 8, 16)
-
-
-class Sensor(IntEnum):
-    IIS3DWB = 0
-    ADC = 1
 
 
 class Axis(IntEnum):
@@ -34,7 +31,7 @@ class Settings:
     machine: Machine = field(default_factory=Machine)
     sensitivity_uv_per_g: int = 100_000
     tachometer_pulses: int = 0
-    sensor: Sensor = Sensor.IIS3DWB
+    sensor: Sensor = DEFAULT_SENSOR
     axis: Axis = Axis.Z
     range_g: U8 = 16
     machine_class: MachineClass = MachineClass.NONE

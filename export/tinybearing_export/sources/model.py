@@ -1,4 +1,4 @@
-"""What the firmware knows of its model: the name it answers to, its labels, and its .tflite file."""
+"""What the firmware knows of its model: its hash, its view, its labels, and its .tflite file."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ HEADER = "tb_model.h"
 
 
 def files(model: Model, holds_tflite: bool = True) -> dict[str, str]:
-    # C has no empty array, so one byte stands in for a file that flash has no room for.
+    # C has no empty array, so one byte stands in for a file that does not fit in flash.
     content = np.frombuffer(model.tflite if holds_tflite else b"\0", np.uint8)
     header = c_text.header(
         HEADER,

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Samples are queued and flagged in blocks of this many: a chosen round figure that divides every window. */
 #define TB_BLOCK_SAMPLES 128
 
 /* Empties the queue. Only while the sensor is stopped. */

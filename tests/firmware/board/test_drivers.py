@@ -1,25 +1,22 @@
-"""Each driver against its Renode model. Leaving the emulator fails if any model has complained."""
-
-import struct
+"""Each driver against its Renode model. Leaving the emulator fails if any model has logged an error."""
 
 import numpy as np
 import pytest
 import soxr
 
-from tests.firmware.display_reader import Display, read_display
-from tests.firmware.probe_board import probed_board
+from tests.firmware.display_reader import Display
+from tests.firmware.probe_board import FAULT, HEALTHY, SENSOR_FAULT, UNJUDGED, probed_board
 from tests.host_tools.renode_sessions import cwru_recording
 from tinybearing.decision import Reason
 from tinybearing.protocol.layout import pack
 from tinybearing.protocol.messages import ResetCause
 from tinybearing.protocol.settings import Axis, Sensor, Settings
+from tinybearing.sensors import TICK_US
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_host.emulator import Signal
 
-SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.name.lower())
-UNJUDGED, HEALTHY, FAULT, SENSOR_FAULT = range(4)
+SENSORS = pytest.mark.parametrize("sensor", Sensor, ids=lambda sensor: sensor.label)
 SECTOR_BYTES = 128 * 1024
-TICK_US = 5000
 TIM2_COUNT = 0x40000024
 UNDEFINED_INSTRUCTION = 1 << 16
 
@@ -36,19 +33,12 @@ def probe(bench):
     bench.board.pulse_tachometer(0)
     bench.cycle_power()
     yield bench
-    assert bench.board.renode.complaints() == []
+    assert bench.board.renode.logged_errors() == []
 
 
 def shake(probe, sensor, peak_g=1.0, tone_hz=1000, axis="z"):
     tone = peak_g * np.sin(2 * np.pi * tone_hz * np.arange(4 * 48_000) / 48_000)
-    probe.board.play(Signal(sensor.name.lower(), tone, 48_000, axis))
-
-
-def show(probe, verdict, detail="", condition=UNJUDGED, confidence=0, um_s=None, zone="\0", **lights):
-    flags = (um_s is not None, ord(zone), lights.get("learning", False), lights.get("alarm", False))
-    fields = struct.unpack("<2I", bytes([condition, confidence, *flags, 0, 0]))
-    probe.ask("d", *fields, um_s or 0, data=struct.pack("64s64s", verdict.encode(), detail.encode()))
-    return read_display(probe.board.picture)
+    probe.board.play(Signal(sensor.label, tone, 48_000, axis))
 
 
 def test_the_serial_line_holds_a_full_window_of_bytes_while_the_loop_is_busy(probe):
@@ -71,7 +61,7 @@ def test_a_tone_arrives_at_its_true_frequency_and_level(probe, sensor):
 
 @SENSORS
 def test_a_real_recording_arrives_as_soxr_would_resample_it(probe, data_dir, sensor):
-    signal = Signal.of(sensor.name.lower(), cwru_recording(data_dir, "outer"))
+    signal = Signal.of(sensor.label, cwru_recording(data_dir, "outer"))
     probe.board.play(signal)
     g_per_count = probe.start_sensor(Settings(sensor=sensor))
     probe.idle(3.3)
@@ -107,7 +97,7 @@ def test_clipping_is_seen_even_where_the_filter_hides_it(probe, sensor):
 def test_a_few_clipped_knocks_pass_and_many_do_not(probe, sensor, share, clipped):
     phase = np.arange(48_000) / 48_000 * 10 % 1
     knocks = 40 * np.exp(-(((phase - 0.5) / (share / 2)) ** 2))  # Over 15 g for about `share` of the time.
-    probe.board.play(Signal(sensor.name.lower(), knocks, 48_000))
+    probe.board.play(Signal(sensor.label, knocks, 48_000))
     g_per_count = probe.start_sensor(Settings(sensor=sensor))
     assert (probe.idle(1)["clipped_blocks"] > 0) == clipped
     assert probe.samples(SAMPLE_RATE_HZ).max() * g_per_count > 14.5
@@ -194,31 +184,31 @@ def test_the_tachometer_reads_the_speed_then_zero_once_the_shaft_stops(probe, rp
 
 
 def test_the_display_and_lights_show_an_alarm(probe):
-    shown = show(probe, "outer", condition=FAULT, confidence=97, um_s=12_345, zone="D", alarm=True)
+    shown = probe.show("outer", condition=FAULT, confidence=97, um_s=12_345, zone="D", alarm=True)
     assert shown == Display("alarm", "outer", "confidence 97%", "12.35 mm/s  zone d")
     assert probe.board.alarm and probe.board.leds == {"red", "orange"}
 
 
 def test_the_display_and_lights_show_a_healthy_machine(probe):
-    shown = show(probe, "healthy", condition=HEALTHY, confidence=100, um_s=40, learning=True)
+    shown = probe.show("healthy", condition=HEALTHY, confidence=100, um_s=40, learning=True)
     assert shown == Display("learning", "healthy", "confidence 100%", "0.04 mm/s")
     assert not probe.board.alarm and probe.board.leds == {"green", "blue"}
 
 
 def test_what_could_not_be_judged_is_never_green_and_has_no_confidence(probe):
-    assert show(probe, "sensor-fault", condition=SENSOR_FAULT) == Display("", "sensor-fault", "", "")
+    assert probe.show("sensor-fault", condition=SENSOR_FAULT) == Display("", "sensor-fault", "", "")
     assert probe.board.leds == {"orange"}
-    assert show(probe, "no-verdict", "not configured") == Display("", "no-verdict", "not configured", "")
+    assert probe.show("no-verdict", "not configured") == Display("", "no-verdict", "not configured", "")
     assert probe.board.leds == set()
 
 
 def test_every_reason_is_shown_whole(probe):
     for reason in Reason:
-        assert show(probe, "unknown", reason.text, FAULT, 5).detail == f"confidence 5% {reason.text}".strip()
+        assert probe.show("unknown", reason.text, FAULT, 5).detail == f"confidence 5% {reason.text}".strip()
 
 
 def test_a_long_or_foreign_label_stays_on_its_line(probe):
-    shown = show(probe, "Außenring " + "x" * 50, "y" * 63, UNJUDGED, um_s=2**32 - 1, zone="D")
+    shown = probe.show("Außenring " + "x" * 50, "y" * 63, UNJUDGED, um_s=2**32 - 1, zone="D")
     assert shown == Display("", "au?enring xxxxxxxxxxx", " ".join(["y" * 21] * 3), "4294967.30 mm/s  zone")
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tinybearing.toolchain import firmware_dir
 
-HEADER = (firmware_dir() / "boards/stm32f407/registers.h").read_text()
+HEADER = (firmware_dir() / "stm32f4/registers.h").read_text()
 INSTANCES = re.findall(r"#define (\w+) \(\((\w+)_t \*\)\(PERIPHERALS \+ (\w+)\)\)", HEADER)
 STRUCTS = {name: body for body, name in re.findall(r"typedef volatile struct \{([^}]*)\} (\w+)_t;", HEADER)}
 MASKS = {name: int(value, 16) for name, value in re.findall(r"#define (\w+_\w+) (0x[0-9A-F]{8})u", HEADER)}

@@ -21,7 +21,7 @@ def bench():
     with ExitStack() as running:
         probe = running.enter_context(probed_board())
         yield probe
-        complaint_about(probe, (UNMODELLED_PERIPHERAL, 1))
+        errors_from(probe, (UNMODELLED_PERIPHERAL, 1))
         with pytest.raises(JobError, match="would fail on the real chip"):
             running.close()
 
@@ -37,11 +37,11 @@ def read(probe, address):
     return probe.board.number(f"sysbus ReadDoubleWord {address}")
 
 
-def complaint_about(probe, *writes):
-    earlier = len(probe.board.renode.complaints())
+def errors_from(probe, *writes):
+    earlier = len(probe.board.renode.logged_errors())
     probe.board.command(*(f"sysbus WriteDoubleWord {address} {value}" for address, value in writes))
     probe.board.wait(0.05)
-    return " ".join(probe.board.renode.complaints()[earlier:])
+    return " ".join(probe.board.renode.logged_errors()[earlier:])
 
 
 @pytest.mark.parametrize("byte_mask", [0xFFFFFFFF, 0x00FF00FF, 0xFF000000])
@@ -53,12 +53,12 @@ def test_interrupted_code_gets_its_ge_flags_back(probe, byte_mask):
 
 
 def test_locked_flash_takes_no_write(probe):
-    assert "locked" in complaint_about(probe, (FLASH_CONTROL, 0x201), (STORE, 0))
+    assert "locked" in errors_from(probe, (FLASH_CONTROL, 0x201), (STORE, 0))
     assert read(probe, STORE) == 0xFFFFFFFF and read(probe, FLASH_STATUS) != 0
 
 
 def test_a_wrong_key_leaves_flash_locked(probe):
-    assert "wrong key" in complaint_about(probe, (FLASH_KEY, 0xCDEF89AB))
+    assert "wrong key" in errors_from(probe, (FLASH_KEY, 0xCDEF89AB))
     assert read(probe, FLASH_CONTROL) >> 31
 
 
@@ -66,7 +66,7 @@ def test_programming_never_turns_a_zero_into_a_one(probe):
     assert probe.word("p", 0, 0, 0x0000FFFF)
     assert not probe.word("p", 0, 0, 0x00FF00FF)
     assert read(probe, STORE) == 0x000000FF
-    assert "0 into a 1" in probe.board.renode.complaints()[-1]
+    assert "0 into a 1" in probe.board.renode.logged_errors()[-1]
 
 
 def test_a_power_cut_tears_the_word_that_was_being_written(probe):
@@ -80,7 +80,7 @@ def test_a_power_cut_tears_the_word_that_was_being_written(probe):
 
 def test_dma_cannot_reach_ccm(probe):
     writes = (DMA2_STREAM1 + 4, 16), (DMA2_STREAM1 + 12, 0x10002000), (DMA2_STREAM1, 1)
-    assert "CCM" in complaint_about(probe, *writes)
+    assert "CCM" in errors_from(probe, *writes)
     assert read(probe, DMA2_STREAM1) == 0 and read(probe, DMA2_FLAGS) & 1 << 9
 
 
@@ -92,7 +92,7 @@ def test_a_write_past_a_memory_is_a_fault(probe, address):
 
 
 @pytest.mark.parametrize(
-    ("writes", "complaint"),
+    ("writes", "error"),
     [
         ([(UNMODELLED_PERIPHERAL, 1)], "non existing peripheral"),
         ([(APB1_CLOCKS, 0x20001), (0x4000042C, 100)], "clock off"),
@@ -102,5 +102,5 @@ def test_a_write_past_a_memory_is_a_fault(probe, address):
         ([(0x40003008, 1)], "locked"),
     ],
 )
-def test_a_misused_peripheral_is_reported(probe, writes, complaint):
-    assert complaint in complaint_about(probe, *writes)
+def test_a_misused_peripheral_is_reported(probe, writes, error):
+    assert error in errors_from(probe, *writes)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "board.h"
-#include "registers.h"
+#include "stm32f4/registers.h"
 
 #define CAPTURE_SAMPLES 32768
 

@@ -27,12 +27,11 @@ def network_target(model: Model | None, board: str = DEFAULT_BOARD) -> Target:
     )
     if model is None:
         return chip
+    firmware_sram_bytes = _FIRMWARE_SRAM_BYTES + (0 if memory.ccm_bytes else _second_ram_bytes(model))
     return replace(
         chip,
         flash_bytes=memory.image_bytes - _FIRMWARE_FLASH_BYTES - view_table_bytes(model.view),
-        ram_bytes=memory.sram_bytes
-        - _FIRMWARE_SRAM_BYTES
-        - (0 if memory.ccm_bytes else _second_ram_bytes(model)),
+        ram_bytes=memory.sram_bytes - firmware_sram_bytes,
     )
 
 

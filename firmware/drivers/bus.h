@@ -7,8 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Generated. It has tb_pin_t, and TB_TICK_US: the period of the tick, the interrupt that polls the drivers.
- */
+/* Generated, with tb_pin_t and TB_TICK_US. The tick is the interrupt that polls the drivers. */
 #include "tb_board_config.h"
 
 /* ---- Time ---- */

@@ -34,7 +34,7 @@ namespace Antmicro.Renode.Peripherals.Stm32F4
 
         public void Rewind() => nextSample = 0;
 
-        protected float NextG()
+        protected double NextG()
         {
             var sample = recordingG[nextSample];
             nextSample = (nextSample + 1) % recordingG.Length;

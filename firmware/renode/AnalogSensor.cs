@@ -3,7 +3,7 @@ namespace Antmicro.Renode.Peripherals.Stm32F4
     // A 100 mV/g accelerometer with one axis, biased at half the supply. The ADC takes one sample at each conversion.
     public class AnalogSensor : Accelerometer, IAnalogSource
     {
-        const double VoltsPerG = 0.1;
+        const float VoltsPerG = 0.1f;
 
         readonly Adc1 bus;
 

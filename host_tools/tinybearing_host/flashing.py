@@ -35,7 +35,7 @@ _CAUSES = {
     "LIBUSB_ERROR_ACCESS": "no permission to use the ST-LINK: join the plugdev group, then plug it in again",
     "LIBUSB_ERROR_BUSY|claim interface failed": "the ST-LINK is in use: close the debugger that has it",
     "Error: open failed": "no ST-LINK found: plug in the board's {usb_socket}, with a data cable",
-    "init mode failed|voltage may be too low": ("the ST-LINK cannot reach the chip: fit {jumpers}"),
+    "init mode failed|voltage may be too low": "the ST-LINK cannot reach the chip: fit {jumpers}",
     "wrong chip": (
         "the board that is plugged in has no {chip} with {flash_size} of flash, so it was left as it is"
     ),

@@ -5,7 +5,6 @@ project(tinybearing_firmware C ASM)
 
 set(EXPORT_DIR "" CACHE PATH "The folder that `tinybearing export` wrote")
 set(CMSIS_CORE_DIR "" CACHE PATH "The folder that holds core_cm4.h")
-set(CMSIS_NN_DIR "" CACHE PATH "For the cmsis-nn engine: the folder that holds Include and Source")
 
 function(require variable file)
     if(NOT EXISTS "${${variable}}/${file}")
@@ -13,7 +12,7 @@ function(require variable file)
     endif()
 endfunction()
 
-require(EXPORT_DIR tb_network.h)
+require(EXPORT_DIR tb_network.cmake)
 require(EXPORT_DIR board/name.txt)
 require(CMSIS_CORE_DIR core_cm4.h)
 
@@ -62,17 +61,14 @@ string(SUBSTRING "${identity}" 0 8 identity)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 set_source_files_properties(core/app/counters.c PROPERTIES COMPILE_DEFINITIONS TB_BUILD_ID=0x${identity}u)
 
-# Only the CMSIS-NN functions that int8 networks can reach, and with the compiler's built-ins left on:
-# -ffreestanding or -fno-builtin would make the baseline three times slower.
-file(STRINGS "${EXPORT_DIR}/tb_network.c" uses_cmsis_nn REGEX "^#include .arm_nn")
-if(uses_cmsis_nn)
-    require(CMSIS_NN_DIR Include/arm_nnfunctions.h)
-    find_files(cmsis_nn_sources "${CMSIS_NN_DIR}/Source" */*_s8*.c */arm_q7_to_q15_with_offset.c)
-    list(FILTER cmsis_nn_sources EXCLUDE REGEX "/[^/]*(lstm|svdf|transpose)[^/]*$")
-    add_library(cmsis_nn STATIC ${cmsis_nn_sources})
-    target_include_directories(cmsis_nn SYSTEM PUBLIC "${CMSIS_NN_DIR}/Include" "${CMSIS_CORE_DIR}")
-    target_compile_options(cmsis_nn PRIVATE -O3)
-    target_link_libraries(firmware PRIVATE cmsis_nn)
+# The library that the network's kernels call, where its engine has one. The compiler's built-ins stay on:
+# -ffreestanding or -fno-builtin would make CMSIS-NN three times slower.
+include("${EXPORT_DIR}/tb_network.cmake")
+if(TB_NETWORK_LIBRARY_SOURCES)
+    add_library(kernel_library STATIC ${TB_NETWORK_LIBRARY_SOURCES})
+    target_include_directories(kernel_library SYSTEM PUBLIC ${TB_NETWORK_LIBRARY_INCLUDE_DIRS} "${CMSIS_CORE_DIR}")
+    target_compile_options(kernel_library PRIVATE -O3)
+    target_link_libraries(firmware PRIVATE kernel_library)
 endif()
 
 add_custom_command(

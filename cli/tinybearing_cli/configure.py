@@ -11,7 +11,7 @@ from tinybearing.bearings import describe_orders
 from tinybearing.machine import MILLI, Machine
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.messages import Greeting
-from tinybearing.protocol.settings import RANGES_G, Axis, Sensor
+from tinybearing.protocol.settings import RANGES_G, Axis
 from tinybearing_cli.options import json_option, machine_class_option, machine_options
 from tinybearing_cli.port_options import SENSOR_CHOICE, baud_option, no_port_given
 
@@ -77,7 +77,7 @@ def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
         "rpm": machine.rpm or None,
         "orders": asdict(machine.orders) if machine.bpfo_q16 else None,
         "tachometer_pulses": settings.tachometer_pulses,
-        "sensor": settings.sensor.name.lower(),
+        "sensor": settings.sensor.label,
         "axis": settings.axis.name.lower(),
         "range_g": settings.range_g,
         "sensitivity_mv_per_g": settings.sensitivity_uv_per_g / MILLI,
@@ -96,14 +96,14 @@ def _lines(greeting: Greeting, description: Description) -> dict[str, str]:
         speed = f"from the tachometer, {settings.tachometer_pulses} pulses a revolution"
     else:
         speed = f"{machine.rpm:g} rpm" if machine.rpm else "not configured: pass --rpm or --tachometer"
-    if settings.sensor == Sensor.ADC:
+    if settings.sensor.spec.bus == "adc":
         mounting = f"{settings.sensitivity_uv_per_g / MILLI:g} mV/g"
     else:
         mounting = f"axis {settings.axis.name.lower()}, range {settings.range_g} g"
     return {
         "Speed": speed,
         "Bearing": describe_orders(machine.orders) if machine.bpfo_q16 else "not configured: pass --bearing",
-        "Sensor": f"{settings.sensor.name.lower()}, {mounting}" + ", not answering" * counters.sensor_missing,
+        "Sensor": f"{settings.sensor.label}, {mounting}" + ", not answering" * counters.sensor_missing,
         "Machine class": settings.machine_class.text,
         "Baseline": f"speed ranges learned: {counters.learned_ranges}",
         "Model": f"{description.model_hash}, {description.view} view: {', '.join(description.labels)}",

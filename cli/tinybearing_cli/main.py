@@ -29,6 +29,8 @@ COMMANDS = {
 EXIT_JOB_FAILED = 1
 EXIT_BAD_INPUT = 2
 
+_SAME_NAME = """rpm bearing geometry orders channel unit machine_class model jobs out port replay record label
+    sensor mqtt mqtt_ca web_port engine optimize view trust_healthy"""
 # The library's messages name a Python argument in backticks. Here each becomes the option that sets it.
 OPTIONS = {
     "`rate_hz`": "--rate HZ",
@@ -37,25 +39,7 @@ OPTIONS = {
     "`manifest`": "--data MANIFEST",
     "`overwrite=True`": "--overwrite",
     "`verify=False`": "--no-verify",
-    **{
-        f"`{name}`": f"--{name.replace('_', '-')}"
-        for name in (
-            *(
-                "rpm",
-                "bearing",
-                "geometry",
-                "orders",
-                "channel",
-                "unit",
-                "machine_class",
-                "model",
-                "jobs",
-                "out",
-            ),
-            *("port", "replay", "record", "label", "mqtt", "mqtt_ca", "web_port"),
-            *("engine", "optimize", "view", "trust_healthy"),
-        )
-    },
+    **{f"`{name}`": f"--{name.replace('_', '-')}" for name in _SAME_NAME.split()},
 }
 
 

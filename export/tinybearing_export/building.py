@@ -13,9 +13,9 @@ from tinybearing_export.library import write_library
 from tinybearing_export.memory_budget import network_target
 
 
-def build_export(file: ModelFile, engine: str, optimize: str, folder: Path) -> None:
+def build_export(file: ModelFile, engine: str, optimize: str, board: str, folder: Path) -> None:
     graph, model = file.graph, file.model
-    target = network_target(model)
+    target = network_target(model, board)
     network = compile_network(file, folder, target, engine=engine, optimize=optimize)
 
     if not file.is_tflite:
@@ -27,7 +27,7 @@ def build_export(file: ModelFile, engine: str, optimize: str, folder: Path) -> N
 
     firmware = None
     if model:
-        firmware = write_firmware(model, network.cost.flash_bytes, folder)
+        firmware = write_firmware(model, network.cost.flash_bytes, folder, board)
         write_library(folder)
 
     report = {

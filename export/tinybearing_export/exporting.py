@@ -10,6 +10,7 @@ from filelock import FileLock
 
 import tinybearing
 import tinybearing_compiler
+from tinybearing.boards import DEFAULT_BOARD
 from tinybearing.model import DEFAULT_MODEL, Model, ModelFile, read_model_file
 from tinybearing.toolchain import firmware_dir
 from tinybearing_compiler import toolchain
@@ -26,25 +27,29 @@ def export(
     engine: str = DEFAULT_ENGINE,
     out: str | Path = "build/export",
     optimize: str = DEFAULT_OPTIMIZATION,
+    board: str = DEFAULT_BOARD,
 ) -> ExportReport:
     """Writes the model's .tflite file, sources, library and firmware into `out`, and gives its report.
 
     `model` is a shipped model's name, a path to any int8 .tflite or quantised ONNX file, or a Model.
     `out` changes only once the whole export has been built.
     """
-    finished = cached_export(model, engine, optimize)
+    finished = cached_export(model, engine, optimize, board)
     publish(finished, Path(out))
     return json.loads((finished / REPORT_FILE).read_bytes())
 
 
 def cached_export(
-    model: str | Path | Model, engine: str = DEFAULT_ENGINE, optimize: str = DEFAULT_OPTIMIZATION
+    model: str | Path | Model,
+    engine: str = DEFAULT_ENGINE,
+    optimize: str = DEFAULT_OPTIMIZATION,
+    board: str = DEFAULT_BOARD,
 ) -> Path:
     """A finished export in the user's cache, to be read and never changed."""
     file = ModelFile.of(model) if isinstance(model, Model) else read_model_file(model)
     exports = toolchain.cache_dir() / "exports"
     exports.mkdir(exist_ok=True)
-    folder = exports / _content_key(file.content, engine, optimize)
+    folder = exports / _content_key(file.content, engine, optimize, board)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             from tinybearing_export.building import build_export
@@ -53,7 +58,7 @@ def cached_export(
             shutil.rmtree(unfinished, ignore_errors=True)
             unfinished.mkdir()
             try:
-                build_export(file, engine, optimize, unfinished)
+                build_export(file, engine, optimize, board, unfinished)
                 unfinished.rename(folder)
             finally:
                 shutil.rmtree(unfinished, ignore_errors=True)
@@ -62,11 +67,11 @@ def cached_export(
     return folder
 
 
-def _content_key(content: bytes, engine: str, optimize: str) -> str:
+def _content_key(content: bytes, engine: str, optimize: str, board: str) -> str:
     """Covers all that goes into an export: the model, the options, our own sources and the toolchain."""
     backend, arm_gcc = backend_for(engine), toolchain.arm_gcc().resolve()
     digest = hashlib.sha256(content)
-    digest.update(repr((engine, optimize, arm_gcc, arm_gcc.stat().st_mtime_ns)).encode())
+    digest.update(repr((engine, optimize, board, arm_gcc, arm_gcc.stat().st_mtime_ns)).encode())
     packages = (tinybearing_compiler.__file__, tinybearing.__file__, __file__)
     trees = [(Path(package).parent, "*.py") for package in packages]
     trees += [(firmware_dir(), "*"), *((folder, "*.h") for folder in backend.include_dirs)]

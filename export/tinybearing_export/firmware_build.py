@@ -17,6 +17,7 @@ from tinybearing.boards import DEFAULT_BOARD, load_board
 from tinybearing.model import Model
 from tinybearing.toolchain import firmware_dir
 from tinybearing_compiler import toolchain
+from tinybearing_compiler.backends import library_folders
 from tinybearing_compiler.errors import InputError, JobError
 from tinybearing_export.sources import generated_sources
 from tinybearing_export.sources import model as model_source
@@ -84,7 +85,7 @@ def build_firmware(export_dir: Path, board: str = DEFAULT_BOARD) -> Firmware:
         "CMAKE_C_COMPILER": toolchain.arm_gcc(),
         "CMAKE_MAKE_PROGRAM": toolchain.program("ninja"),
         "CMSIS_CORE_DIR": toolchain.cmsis_core_dir(),
-        "CMSIS_NN_DIR": toolchain.cmsis_nn_dir(),
+        **library_folders(),
     }
     key = hashlib.sha256(repr([variables, toolchain.arm_gcc().stat().st_mtime_ns]).encode()).hexdigest()
     tree = toolchain.cache_dir() / f"firmware-build-{key[:12]}"

@@ -191,7 +191,7 @@ def test_each_speed_range_has_its_own_baseline():
     assert verdicts([loud] * 3, state, at_speed(1750))[-1] == "unknown"
 
 
-def test_a_run_up_leaves_network_target_the_working_speed():
+def test_a_run_up_leaves_room_for_the_working_speed():
     state = State()
     for rpm in range(300, 6000, 100):
         _, state = run([HEALTHY] * 2, state, at_speed(rpm))

@@ -130,7 +130,7 @@ def test_the_cache_is_keyed_by_content_and_keeps_only_the_latest(tmp_path, monke
     monkeypatch.setattr(exporting, "KEPT_EXPORTS", 2)
     built = []
     monkeypatch.setattr(
-        building, "build_export", lambda file, engine, optimize, folder: built.append(optimize)
+        building, "build_export", lambda file, engine, optimize, board, folder: built.append(optimize)
     )
     path = saved(random_network((6, 6, 1), 3), tmp_path / "net.tflite")
     first = cached_export(path)

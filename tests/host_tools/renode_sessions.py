@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from tinybearing.bearings import bearing_orders
 from tinybearing.machine import Machine
 from tinybearing.recordings import ReadOptions, read_recording
-from tinybearing_cli.monitor_plans import emulator_line
 from tinybearing_export.exporting import cached_export
 from tinybearing_host.emulator import emulate
+from tinybearing_host.monitor.plans import emulator_line
 from tinybearing_host.monitor.session import Plan
 
 CWRU_MACHINE = Machine.of(1796, bearing_orders("6205"))

@@ -14,7 +14,8 @@ from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import simulate
 from tinybearing.window import Window, WindowFlags
 from tinybearing_compiler.errors import JobError
-from tinybearing_compiler.graph import FullyConnected, reference
+from tinybearing_compiler.graph import reference
+from tinybearing_compiler.operators import FullyConnected
 from tinybearing_export.exporting import cached_export
 from tinybearing_host.monitor.replay import Replay
 from tinybearing_host.monitor.session import monitor

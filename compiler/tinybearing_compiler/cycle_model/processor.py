@@ -103,7 +103,7 @@ class Processor:
         return int.from_bytes(returned.to_bytes(4, "little"), "little", signed=True)
 
     def measure(
-        self, function: str, *arguments: int | str, markers: Sequence[str] = (), flash_wait_states: int = 5
+        self, function: str, *arguments: int | str, markers: Sequence[str] = (), flash_wait_states: int
     ) -> Measurement:
         """Runs a function and prices it. Each entry to a function in `markers` starts a section.
 

@@ -1,17 +1,7 @@
 """The int8 graph, which the importers make and the reference and the back ends take. Images are NHWC."""
 
-from typing import Any
-
 from tinybearing_compiler.graph.graph import Graph
 from tinybearing_compiler.graph.layer import Layer
 from tinybearing_compiler.graph.tensor import Tensor
 
 __all__ = ["Graph", "Layer", "Tensor"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "FullyConnected":
-        raise AttributeError(name)
-    from tinybearing_compiler.operators import FullyConnected
-
-    return FullyConnected

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from tinybearing.levels import MachineClass
-from tinybearing.machine import Machine
+from tinybearing.machine import Machine, MachineClass
 from tinybearing.protocol.layout import U8
 from tinybearing.sensors import DEFAULT_SENSOR, Sensor
 

@@ -13,6 +13,7 @@ from tinybearing.toolchain import firmware_dir
 from tinybearing_compiler import c_text, toolchain
 from tinybearing_compiler.cycle_model.processor import Processor
 from tinybearing_compiler.cycle_model.program import build_program
+from tinybearing_export.memory_budget import network_target
 from tinybearing_export.sources import generated_sources
 from tinybearing_export.sources.board import board_files
 
@@ -97,11 +98,12 @@ def _cpu_percent(sensor: Sensor, board: Board, files: dict[str, str]) -> float:
     processor = _load_harness(sensor, samples_per_tick, replies, files)
     processor.call("set_up")
     buffer_bytes = processor.symbols["tb_sensor_buffer"].size_bytes
+    wait_states = network_target(None).flash_wait_states
     cycles = []
     for _ in range(WARM_UP_TICKS + MEASURED_TICKS):
         processor.write("tb_sensor_buffer", (spec.example_sample * buffer_bytes)[:buffer_bytes])
         processor.call("pass_a_tick")
-        cycles.append(processor.measure("tb_sensor_tick").cost.cycles)
+        cycles.append(processor.measure("tb_sensor_tick", flash_wait_states=wait_states).cost.cycles)
     spi_wait_cycles = len(replies) * 8 * core_hz / SPI_CLOCK_HZ
     tick_cycles = np.mean(cycles[WARM_UP_TICKS:]) + spi_wait_cycles + INTERRUPT_CYCLES
     return float(100 * tick_cycles * spec.raw_rate_hz / samples_per_tick / core_hz)

@@ -5,7 +5,6 @@ from itertools import count
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from tinybearing_cli.monitor_plans import emulator_line
 
 from tests.host_tools.renode_sessions import CWRU_MACHINE
 from tinybearing.decision import STATE_BYTES
@@ -16,6 +15,7 @@ from tinybearing_export.exporting import cached_export
 from tinybearing_host.emulator import emulate
 from tinybearing_host.link import open_link
 from tinybearing_host.link.handshake import describe_reset
+from tinybearing_host.monitor.plans import emulator_line
 
 OLD = Settings(CWRU_MACHINE, range_g=8)
 NEW = replace(OLD, machine=replace(CWRU_MACHINE, speed_millirpm=990_000), range_g=4)

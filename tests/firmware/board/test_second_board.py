@@ -19,7 +19,6 @@ from tinybearing.model import load_model
 from tinybearing.protocol.messages import ResetCause
 from tinybearing.protocol.settings import Sensor, Settings
 from tinybearing.simulator import simulate
-from tinybearing_cli.monitor_plans import emulator_line
 from tinybearing_compiler.errors import JobError
 from tinybearing_compiler.target import Target
 from tinybearing_export.exporting import cached_export
@@ -28,6 +27,7 @@ from tinybearing_export.memory_budget import network_target
 from tinybearing_host.emulator import Signal, emulate
 from tinybearing_host.flashing import flash
 from tinybearing_host.link.configuration import configure
+from tinybearing_host.monitor.plans import emulator_line
 from tinybearing_host.monitor.session import Plan, monitor
 
 BOARD, MODEL = "throwaway", "spectrum-cwru"

@@ -1,5 +1,6 @@
 import faulthandler
 import os
+import signal
 import threading
 import time
 from pathlib import Path
@@ -19,6 +20,8 @@ TERMINAL_STDERR = pytest.StashKey[int]()
 
 def pytest_configure(config):
     config.stash[TERMINAL_STDERR] = os.dup(2)
+    # A run in a shell's background ignores Ctrl-C, and so would the programs that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.register_at_fork(after_in_child=end_with_parent)
 
 

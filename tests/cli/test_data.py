@@ -152,7 +152,7 @@ def test_a_users_files_are_never_replaced(downloads, tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("file,label\nmine.wav,healthy\n")
     before = sorted(tmp_path.rglob("*"))
-    with pytest.raises(InputError, match="another --out"):
+    with pytest.raises(InputError, match="another `out`"):
         data("hit_mfs", tmp_path, downloads["hit_mfs"])
     assert sorted(tmp_path.rglob("*")) == before
     assert (tmp_path / name).read_text() == "file,label\nmine.wav,healthy\n"

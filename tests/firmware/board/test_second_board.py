@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from tests.host_tools.renode_sessions import CWRU_MACHINE
 from tests.host_tools.sessions import judged
 from tinybearing import toolchain
 from tinybearing.boards import DEFAULT_BOARD, board_names
+from tinybearing.machine import Machine
 from tinybearing.model import load_model
 from tinybearing.protocol.messages import ResetCause
 from tinybearing.protocol.settings import Sensor, Settings
@@ -132,7 +132,7 @@ def test_it_boots_judges_its_sensor_bit_for_bit_and_keeps_its_settings(export):
         assert read_display(board.picture).level.endswith("mm/s")
         board.cycle_power()
         board.wait(0.1)
-        greeting, _ = configure(plan.line, replace)
+        greeting, _ = configure(plan.line, Machine(), {})
     assert (greeting.settings, greeting.clock_hz) == (settings, 84_000_000)
 
 

@@ -39,6 +39,16 @@ class FaultOrders:
     bsf: float
     ftf: float
 
+    @classmethod
+    def estimated(cls, ball_over_pitch: float) -> "FaultOrders":
+        """For a bearing whose number of balls is not known, which leaves both race orders at 0."""
+        return cls(0, 0, (1 - ball_over_pitch**2) / (2 * ball_over_pitch), (1 - ball_over_pitch) / 2)
+
+    @property
+    def strikes(self) -> dict[str, float]:
+        """How often a turn each kind of defect strikes."""
+        return {"outer": self.bpfo, "inner": self.bpfi, "ball": 2 * self.bsf, "cage": self.ftf}
+
 
 @dataclass(frozen=True)
 class Machine:

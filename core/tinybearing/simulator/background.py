@@ -68,9 +68,64 @@ def stray_knocks(rig: Rig) -> Signal:
     return rig.ring(struck * rig.noise() ** 3)
 
 
-def neighbour(rig: Rig) -> Signal:
-    """Something periodic that is not this shaft, such as a belt or the next machine."""
-    return _impacts(rig, rig.shaft_turns * rig.log_uniform(0.2, 14), jitter=rig.log_uniform(1e-3, 1e-2))
+def other_shaft(rig: Rig) -> Signal:
+    """Knocks once a turn of a shaft that is geared or belted to this one, and mostly slower."""
+    if rig.chance(0.4):
+        ratio = rig.rng.choice([1 / 5, 1 / 4, 1 / 3, 1 / 3, 1 / 2, 2 / 3, 3 / 5, 3 / 4, 3 / 2])
+    else:
+        ratio = rig.log_uniform(0.12, 1.6)
+    knocks = _impacts(rig, rig.shaft_turns * ratio, jitter=rig.log_uniform(5e-5, 2e-3))
+    return knocks * rig.load_zone(rig.shaft_turns, rig.rng.uniform(0, 0.9))
+
+
+def gear_teeth(rig: Rig) -> Signal:
+    """Each tooth strikes as it meshes, with a force that repeats each turn of either gear."""
+    teeth, mating_teeth = rig.rng.integers(12, 60), rig.rng.integers(12, 100)
+    if teeth * rig.shaft_hz > NYQUIST_HZ / 2:
+        return gears(rig)
+    force = rig.strikes(teeth * rig.shaft_turns, jitter=1e-4, spread=rig.rng.uniform(0.05, 0.6))
+    for count, turns in ((teeth, rig.shaft_turns), (mating_teeth, rig.shaft_turns * teeth / mating_teeth)):
+        tooth_forces = np.exp(rig.rng.uniform(0.1, 0.7) * rig.rng.standard_normal(count, dtype=np.float32))
+        force *= tooth_forces[(turns * count).astype(np.int64) % count]
+    return rig.ring(force)
+
+
+def vanes(rig: Rig) -> Signal:
+    """Flow noise swells as each vane or blade passes, over the tones of the shaft and of that passing."""
+    count = rig.rng.integers(3, 13)
+    swell = rig.load_zone(count * rig.shaft_turns, rig.rng.uniform(0.2, 0.9))
+    tones = _harmonics(rig, rig.shaft_turns, rig.shaft_hz, np.array([1, 1, 2, count, count, 2 * count]))
+    return rig.ring(rig.noise() * swell * rig.load_zone(rig.shaft_turns, rig.rng.uniform(0, 0.6))) + tones
+
+
+def motor_tones(rig: Rig) -> Signal:
+    """A quiet motor's forest of tones: slot and magnetic ones, each with sidebands at the shaft's rate."""
+    total = np.zeros(len(rig.time_s), np.float32)
+    supply_turns = _twice_supply_turns(rig)
+    for _ in range(rig.rng.integers(3, 12)):
+        order = rig.rng.integers(3, max(4, HIGHEST_TONE_HZ * 0.9 / rig.shaft_hz - 8))
+        carrier = order * rig.shaft_turns + rig.rng.integers(-1, 2) * rig.chance(0.5) * supply_turns
+        level = rig.log_uniform(0.1, 1)
+        for sideband in rig.rng.choice(9, rig.rng.integers(1, 5), replace=False) - 4:
+            total += level * rig.log_uniform(0.15, 1) * rig.tone(carrier + sideband * rig.shaft_turns)
+    return total
+
+
+def drive_interference(rig: Rig) -> Signal:
+    """A drive's switching, picked up by the cable in bursts. It passes through no housing, so it is white."""
+    total = np.zeros(len(rig.time_s), np.float32)
+    for rate_hz in (rig.log_uniform(15, 400), rig.rng.choice([100, 120, 300, 360]))[: rig.rng.integers(1, 3)]:
+        bursts = rig.load_zone(rate_hz * rig.time_s, rig.rng.uniform(0.7, 1)) ** rig.rng.uniform(1, 6)
+        spikes = rig.noise() ** rig.rng.choice([1, 3])
+        total += rig.log_uniform(0.4, 1) * unit_rms(bursts * spikes)
+    return unit_rms(total)
+
+
+def cavitation(rig: Rig) -> Signal:
+    """Bubbles collapse in irregular swarms."""
+    knots = rig.rng.standard_normal(int(rig.log_uniform(5, 200) * rig.time_s[-1]) + 2)
+    swarms = np.interp(rig.time_s, np.linspace(0, rig.time_s[-1], len(knots)), knots)
+    return rig.ring(rig.noise() * np.exp(rig.rng.uniform(0.2, 0.9) * swarms).astype(np.float32))
 
 
 # Each source's chance of being there, and its range of levels against the noise floor.
@@ -84,7 +139,12 @@ SOURCES: dict[Callable[[Rig], Signal], tuple[float, float, float]] = {
     electrical_buzz: (0.2, 0.1, 1.5),
     looseness: (0.4, 0.1, 3.0),
     stray_knocks: (0.35, 0.1, 1.5),
-    neighbour: (0.06, 0.1, 1.0),
+    other_shaft: (0.25, 0.15, 3.0),
+    gear_teeth: (0.12, 0.2, 2.0),
+    vanes: (0.15, 0.3, 1.5),
+    drive_interference: (0.15, 0.2, 3.0),
+    motor_tones: (0.3, 0.2, 2.0),
+    cavitation: (0.06, 0.5, 3.0),
 }
 
 

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinybearing.machine import FaultOrders
-from tinybearing.simulator.rig import Rig, Signal, Turns
+from tinybearing.simulator.rig import NYQUIST_HZ, Rig, Signal, Turns, unit_rms
 
 
 @dataclass(frozen=True)
 class Bearing:
-    """`slip` is the cage's true speed over its kinematic one: it lowers BPFO and raises BPFI together."""
+    """`slip` is the cage's true speed over its kinematic one: it lowers BPFO and raises BPFI together.
+
+    A bearing that is `locked` is loaded so that its balls never skid: its strikes are even in time and
+    force, and make a line spectrum, as a gear's do.
+    """
 
     orders: FaultOrders
     slip: float
+    locked: bool = False
 
     def cage_turns(self, rig: Rig) -> Turns:
         return rig.shaft_turns * self.orders.ftf * self.slip
@@ -29,16 +34,16 @@ class Bearing:
 def outer(rig: Rig, bearing: Bearing) -> Signal:
     """The defect stands still, so only imbalance or an odd ball varies its load."""
     turns = bearing.outer_turns(rig)
-    load = rig.load_zone(rig.shaft_turns, rig.rng.uniform(0, 0.95) * rig.chance(0.6))
+    load = rig.load_zone(rig.shaft_turns, rig.rng.uniform(0, 1) * rig.chance(0.6))
     load *= rig.load_zone(bearing.cage_turns(rig), rig.rng.uniform(0, 0.6) * rig.chance(0.25))
-    return _defect(rig, turns, load, jitter=rig.log_uniform(1e-3, 1.5e-2))
+    return _race_defect(rig, bearing, turns, load)
 
 
 def inner(rig: Rig, bearing: Bearing) -> Signal:
     """The defect turns with the shaft, through the load zone."""
     turns = bearing.inner_turns(rig)
     load = rig.load_zone(rig.shaft_turns, rig.rng.uniform(0.2, 1) ** 0.5)
-    return _defect(rig, turns, load, jitter=rig.log_uniform(1e-3, 1.5e-2))
+    return _race_defect(rig, bearing, turns, load)
 
 
 def ball(rig: Rig, bearing: Bearing) -> Signal:
@@ -73,6 +78,34 @@ DEFECTS: dict[str, Callable[[Rig, Bearing], Signal]] = {
     "ball": ball,
     "cage": cage,
 }
+
+
+def waviness(rig: Rig, bearing: Bearing) -> Signal:
+    """No defect: a new bearing's rings are never quite round, and each ball rides their waves in step.
+
+    That makes tones, here and there along a race frequency's harmonics, whose beats look like faint strikes.
+    """
+    turns = bearing.outer_turns(rig) if rig.chance(0.5) else bearing.inner_turns(rig)
+    rate_hz = (turns[-1] - turns[0]) / rig.time_s[-1]
+    total = np.zeros(len(turns), np.float32)
+    for _ in range(rig.rng.integers(1, 7)):
+        first = int(rig.log_uniform(200, 4500) / rate_hz) + 1
+        for harmonic in first + rig.rng.choice(5, rig.rng.integers(2, 4), replace=False):
+            sideband = rig.rng.integers(-2, 3) * rig.chance(0.4)
+            if harmonic * rate_hz < 0.9 * NYQUIST_HZ:
+                total += rig.log_uniform(0.15, 1) * rig.tone(harmonic * turns + sideband * rig.shaft_turns)
+    return unit_rms(total + 1e-3 * rig.noise())
+
+
+def _race_defect(rig: Rig, bearing: Bearing, turns: Turns, load: Signal) -> Signal:
+    if not bearing.locked:
+        return _defect(rig, turns, load, jitter=rig.log_uniform(1e-3, 1.5e-2))
+    force = rig.strikes(turns, rig.log_uniform(2e-5, 1e-3), spread=rig.rng.uniform(0.02, 0.3)) * load
+    if rig.chance(0.4):
+        # A ball strikes again as it climbs out of a long spall.
+        period_samples = len(turns) / (turns[-1] - turns[0])
+        force += rig.rng.uniform(-1, 1) * np.roll(force, int(period_samples * rig.rng.uniform(0.03, 0.45)))
+    return rig.ring(force)
 
 
 def _defect(rig: Rig, turns: Turns, load: Signal, jitter: float) -> Signal:

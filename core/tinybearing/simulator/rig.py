@@ -1,5 +1,6 @@
 """The turning shaft and the ringing structure, from which every simulated source is built."""
 
+from dataclasses import replace
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,13 @@ class Rig:
         wander = wander_depth * cosine(rng.uniform(0.05, 1.0) * time_s + rng.random()).astype(np.float64)
         shaft_turns = np.cumsum(1 + wander - wander.mean()) * shaft_hz / SAMPLE_RATE_HZ
         return cls(rng, shaft_hz, time_s, shaft_turns, resonances(rng, sample_count, modes=7, lowest_hz=60))
+
+    def with_changing_speed(self, share: float) -> "Rig":
+        """The shaft drifts or wobbles about the same mean speed, by up to this share of it either way."""
+        change = cosine(self.log_uniform(0.05, 1.5) * self.time_s + self.rng.random()).astype(np.float64)
+        change -= change.mean()
+        extra_turns = np.cumsum(change) * share / np.abs(change).max() * self.shaft_hz / SAMPLE_RATE_HZ
+        return replace(self, shaft_turns=self.shaft_turns + extra_turns)
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability

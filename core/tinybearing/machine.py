@@ -7,6 +7,7 @@ from tinybearing_compiler.errors import InputError
 
 ORDER_FRACTION_BITS = 16
 MILLI = 1000
+ESTIMATED_CAGE_RANGE_Q16 = (16_384, 32_000)
 
 
 class MachineClass(IntEnum):
@@ -66,8 +67,9 @@ class Machine:
         return cls(round((rpm or 0) * MILLI), *(round(order * 2**ORDER_FRACTION_BITS) for order in known))
 
     def updated_by(self, other: "Machine") -> "Machine":
-        """This machine, with whatever is known of `other` in its place."""
-        return replace(self, **{name: value for name, value in vars(other).items() if value})
+        """This machine, with the speed of `other` if that is known, and likewise its bearing."""
+        with_bearing = other if other.ftf_q16 else self
+        return replace(with_bearing, speed_millirpm=other.speed_millirpm or self.speed_millirpm)
 
     @property
     def rpm(self) -> float:
@@ -79,8 +81,18 @@ class Machine:
         return FaultOrders(*(order / 2**ORDER_FRACTION_BITS for order in fixed))
 
     @property
+    def has_orders(self) -> bool:
+        return all((self.bpfo_q16, self.bpfi_q16, self.bsf_q16, self.ftf_q16))
+
+    @property
+    def is_estimated(self) -> bool:
+        """Only the bearing's size is known: see `FaultOrders.estimated`. Any real cage's order is in range."""
+        low_q16, high_q16 = ESTIMATED_CAGE_RANGE_Q16
+        return not self.has_orders and low_q16 < self.ftf_q16 < high_q16 and 0 < self.bsf_q16 < 1 << 24
+
+    @property
     def configured(self) -> bool:
-        return all((self.speed_millirpm, self.bpfo_q16, self.bpfi_q16, self.bsf_q16, self.ftf_q16))
+        return bool(self.speed_millirpm and self.has_orders)
 
 
 def settle_machine(

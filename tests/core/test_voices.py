@@ -7,7 +7,7 @@ from tests.core.signals import extreme_windows, noise, ratio_db, to_int16, tone
 from tinybearing.dsp import fft_q15, radix4, whitening
 from tinybearing.dsp.voice import GAUSSIAN_STEP_BITS, GAUSSIAN_STEPS_PER_SIGMA, magnitude, white_envelope
 from tinybearing.views.orders import ORDERS
-from tinybearing.views.orders.lines import VOICES
+from tinybearing.views.orders.spectra import VOICES
 
 COUNT = ORDERS.window_samples
 

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
-from tinybearing.decision.constants import MAX_LABELS, PROBABILITY_ONE
+from tinybearing.model_info import MAX_LABELS
+from tinybearing.protocol.layout import U8, U16, pack, size_of, unpack
+from tinybearing.views.view import Series
+from typing import Annotated, Any
+from dataclasses import replace
 
 HEALTHY = "healthy"
 UNKNOWN = "unknown"
@@ -14,13 +18,15 @@ SENSOR_FAULT = "sensor-fault"
 NO_VERDICT = "no-verdict"
 BEARING_FAULTS = ("inner", "outer", "ball", "cage", "combined")
 UNJUDGED = (STOPPED, SENSOR_FAULT, NO_VERDICT)
+PROBABILITY_ONE = 1 << 15
 
 # On the device a verdict is one byte: the index of a model's label, or one of these.
 VERDICT_CODES = {UNKNOWN: 252, STOPPED: 253, SENSOR_FAULT: 254, NO_VERDICT: 255}
+_VERDICT_NAMES = {code: name for name, code in VERDICT_CODES.items()}
 
 
 class Reason(IntEnum):
-    """Why a window got something other than the network's answer."""
+    """Why a window was not judged, or why its fault has no name."""
 
     NONE = 0
     GAP = 1
@@ -34,6 +40,9 @@ class Reason(IntEnum):
     AT_REST = 9
     BELOW_BASELINE = 10
     CHANGED = 11
+    NARROW_BAND = 12
+    UNSTEADY = 13
+    UNEXPLAINED = 14
 
     @property
     def text(self) -> str:
@@ -49,18 +58,34 @@ _REASON_TEXTS = {
     Reason.NOT_CONFIGURED: "not configured: the bearing is not set",
     Reason.NO_SPEED: "not configured: the shaft speed is not known",
     Reason.UNRESOLVED: "too slow or too fast to resolve the fault frequencies",
-    Reason.ONLY_NOISE: "only noise: the machine is stopped or the sensor is loose",
-    Reason.AT_REST: "no lines, and too little vibration or no shaft speed",
+    Reason.ONLY_NOISE: "only noise or one tone: the machine is stopped or the sensor is loose",
+    Reason.AT_REST: "no sign of running, and too little vibration or no shaft speed",
     Reason.BELOW_BASELINE: "far quieter than the baseline",
     Reason.CHANGED: "a lasting change from the baseline, with no known signature",
+    Reason.NARROW_BAND: "the signal does not reach 2 kHz, where bearings ring",
+    Reason.UNSTEADY: "the speed changes too much",
+    Reason.UNEXPLAINED: "impacts at no frequency that this speed and bearing explain",
 }
+
+
+class Severity(IntEnum):
+    """How sure a fault is, and how far gone. From `DEVELOPED` on it raises the alarm."""
+
+    NONE = 0
+    SUSPECTED = 1
+    DEVELOPED = 2
+    SEVERE = 3
+
+    @property
+    def text(self) -> str:
+        return self.name.lower()
 
 
 class Status(IntFlag):
     """`SETTLED`: the average spans its full 5 s. `COMPARED`: this speed has a baseline, and it was used.
 
     `LEARNING`: the window went into the baseline. `LEARNED`: it completed a speed range, so the
-    baseline is worth storing now. `CLEAR_FAULT`: too plain for any baseline to discount.
+    baseline is worth storing now. `CLEAR_FAULT`: developed on its own evidence, whatever the baseline.
     """
 
     NONE = 0
@@ -72,20 +97,25 @@ class Status(IntFlag):
     ALARM = 32
 
 
-_LAYOUT = struct.Struct(f"<4BH{MAX_LABELS}H")
-DECISION_BYTES = _LAYOUT.size
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """`alarm` is the fault that the alarm stands for, or None while it is down."""
+    """The fields are the C `tb_decision_t`, which holds the two verdicts by their codes.
 
-    verdict: str
-    reason: Reason
-    status: Status
-    alarm: str | None
-    confidence_q15: int
-    probabilities_q15: tuple[int, ...]
+    `alarm` is the fault that the alarm stands for, or None while it is down. `series` is the fault's train of
+    impacts, with its depth over the last 5 s, and `growth_db` how far it stands over the baseline.
+    """
+
+    verdict: Annotated[str, "B"]
+    alarm: Annotated[str | None, "B"] = None
+    reason: Reason = Reason.NONE
+    status: Status = Status.NONE
+    severity: Severity = Severity.NONE
+    growth_db: U8 = 0
+    confidence_q15: U16 = 0
+    probabilities_q15: Annotated[tuple[int, ...], f"{MAX_LABELS}H"] = ()
+    series: Series = Series()
 
     @property
     def confidence(self) -> float:
@@ -97,27 +127,32 @@ class Decision:
         }
 
     def to_bytes(self, labels: Sequence[str]) -> bytes:
-        """The bytes of the C `tb_decision_t`."""
-        codes = verdict_code(self.verdict, labels), verdict_code(self.alarm or NO_VERDICT, labels)
-        padding = (0,) * (MAX_LABELS - len(labels))
-        return _LAYOUT.pack(
-            *codes, self.reason, self.status, self.confidence_q15, *self.probabilities_q15, *padding
-        )
+        codes: dict[str, Any] = {
+            "verdict": verdict_code(self.verdict, labels),
+            "alarm": verdict_code(self.alarm or NO_VERDICT, labels),
+        }
+        return pack(replace(self, **codes))
 
     @classmethod
     def from_bytes(cls, data: bytes, labels: Sequence[str]) -> "Decision":
         """Raises ValueError for bytes that no device with these labels would send."""
-        if len(data) != DECISION_BYTES:
-            raise ValueError(f"a decision is {DECISION_BYTES} bytes, not {len(data)}")
-        verdict, alarm, reason, status, confidence, *probabilities = _LAYOUT.unpack(data)
-        return cls(
-            verdict_name(verdict, labels),
-            Reason(reason),
-            Status(status),
-            verdict_name(alarm, labels) if status & Status.ALARM else None,
-            confidence,
-            tuple(probabilities[: len(labels)]),
+        coded: Any = unpack(cls, data)
+        return replace(
+            coded,
+            verdict=verdict_name(coded.verdict, labels),
+            alarm=verdict_name(coded.alarm, labels) if coded.status & Status.ALARM else None,
+            probabilities_q15=coded.probabilities_q15[: len(labels)],
         )
+
+
+DECISION_BYTES = size_of(Decision)
+
+
+def is_fault(verdict: str, labels: Sequence[str]) -> bool:
+    """Without a `healthy` label, nothing says which of a model's own names are bad news."""
+    if HEALTHY in labels:
+        return verdict != HEALTHY and verdict not in UNJUDGED
+    return verdict in (*BEARING_FAULTS, UNKNOWN)
 
 
 def verdict_code(name: str, labels: Sequence[str]) -> int:
@@ -125,7 +160,8 @@ def verdict_code(name: str, labels: Sequence[str]) -> int:
 
 
 def verdict_name(code: int, labels: Sequence[str]) -> str:
-    names = dict(enumerate(labels)) | {code: name for name, code in VERDICT_CODES.items()}
-    if code not in names:
+    if code < len(labels):
+        return labels[code]
+    if code not in _VERDICT_NAMES:
         raise ValueError(f"{code} is not a verdict of a model with {len(labels)} labels")
-    return names[code]
+    return _VERDICT_NAMES[code]

@@ -23,3 +23,9 @@ def log2_q8(values: ArrayLike) -> NDArray[np.int32]:
 def log2_power(bins: NDArray[np.int32]) -> NDArray[np.int32]:
     """256 * log2(1 + power) of 16-bit complex bins."""
     return log2_q8(bins[0] * bins[0] + bins[1] * bins[1] + 1)
+
+
+def log2_wide_q8(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    """`log2_q8` of up to 63 bits. Zero counts as one."""
+    shifts = np.frexp(values >> 32)[1].astype(np.int64)
+    return log2_q8(np.maximum(values >> shifts, 1)) + (shifts << FRACTION_BITS)

@@ -90,11 +90,9 @@ def band_edges(centre_bin: int, sigma_bins: float, spectrum_bins: int) -> tuple[
     return max(first, 0), min(end, spectrum_bins)
 
 
-def white_envelope(white: NDArray[np.int16], voice: Voice) -> NDArray[np.int16]:
-    """A voice of 2 x ... x n whitened bins, as ... x `voice.points` magnitudes."""
-    band = np.zeros((*white.shape[:-1], voice.points), np.int32)
-    band[..., : voice.bin_count] = (white[..., voice.band] * voice.white_weights + (1 << 15)) >> 16
-    return envelope(band)
+def weighted_envelope(band: NDArray[np.integer], weights: NDArray[np.int32]) -> NDArray[np.int16]:
+    """The envelope of 2 x n bins of 16 bits, each times its weight in Q16."""
+    return envelope((band * weights + (1 << 15)) >> 16)
 
 
 def envelope(band: NDArray[np.int32]) -> NDArray[np.int16]:

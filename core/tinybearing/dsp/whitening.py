@@ -13,9 +13,8 @@ UNIT_TOLERANCE = 0.02
 INVERSE_ROOT = np.minimum(np.rint(1024 / np.sqrt(np.arange(129) + 0.5)), 255).astype(np.uint8)
 
 
-def whiten(spectrum: Spectrum) -> NDArray[np.int16]:
-    """2 x size/2 bins of magnitude `UNIT`. An empty bin stays empty."""
-    bins = spectrum.bins
+def whiten(bins: NDArray[np.int32]) -> NDArray[np.int16]:
+    """The 2 x n bins at magnitude `UNIT`. An empty bin stays empty."""
     edges = bins ^ (bins << 1)
     spare_bits = 32 - np.frexp((edges[0] | edges[1] | 1).view(np.uint32))[1]
     normalised = (bins << spare_bits) >> 16

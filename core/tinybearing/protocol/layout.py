@@ -1,17 +1,19 @@
 """How a dataclass lies in bytes: little-endian, in order and unpadded, as its generated C struct does.
 
-A field is a number, an enum (one byte), an array, another dataclass, or last of all `bytes`, which
-takes the rest of the frame.
+A field is a number, an enum (one byte), another dataclass, an array of numbers or of dataclasses, or last of
+all `bytes`, which takes the rest of the frame. An array that is given short is filled with zeros.
 """
 
 import struct
 from dataclasses import dataclass, is_dataclass
-from enum import IntEnum
+from enum import Enum
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 U8 = Annotated[int, "B"]
 U16 = Annotated[int, "H"]
+I16 = Annotated[int, "h"]
+I32 = Annotated[int, "i"]
 CODES = {int: "I", float: "f", bool: "B"}
 
 Record = TypeVar("Record")
@@ -19,15 +21,21 @@ Record = TypeVar("Record")
 
 @dataclass(frozen=True)
 class Field:
-    """`code` is in `struct`'s language. It is empty for a nested dataclass and for the trailing bytes."""
+    """`code` is in `struct`'s language, such as `H` or `16b`. It is empty for dataclasses and trailing bytes.
+
+    `count` is the length of an array of dataclasses, which are its `kind`.
+    """
 
     name: str
     kind: Any
     code: str
+    count: int = 0
 
     @property
     def size(self) -> int:
-        return size_of(self.kind) if is_dataclass(self.kind) else struct.calcsize(f"<{self.code}")
+        if is_dataclass(self.kind):
+            return size_of(self.kind) * (self.count or 1)
+        return struct.calcsize(f"<{self.code}")
 
 
 @cache
@@ -36,12 +44,15 @@ def fields_of(record: type) -> tuple[Field, ...]:
 
 
 def _field(name: str, hint: Any) -> Field:
-    if get_origin(hint) is Annotated:
-        kind, code = get_args(hint)
-        return Field(name, get_origin(kind) or kind, code)
-    return Field(name, hint, "B" if issubclass(hint, IntEnum) else CODES.get(hint, ""))
+    if get_origin(hint) is not Annotated:
+        return Field(name, hint, "B" if issubclass(hint, Enum) else CODES.get(hint, ""))
+    kind, form = get_args(hint)
+    if isinstance(form, int):
+        return Field(name, get_args(kind)[0], "", form)
+    return Field(name, get_origin(kind) or kind, form)
 
 
+@cache
 def size_of(record: Any) -> int:
     """Without any trailing bytes."""
     return sum(field.size for field in fields_of(record))
@@ -52,9 +63,13 @@ def pack(record: Any) -> bytes:
 
 
 def _pack_field(field: Field, value: Any) -> bytes:
-    if not field.code:
-        return value if field.kind is bytes else pack(value)
-    return struct.pack(f"<{field.code}", *(value if field.kind is tuple else [value]))
+    if field.count:
+        return b"".join(map(pack, value)).ljust(field.size, b"\0")
+    if field.kind is tuple:
+        return struct.pack(f"<{len(value)}{field.code[-1]}", *value).ljust(field.size, b"\0")
+    if field.code:
+        return struct.pack(f"<{field.code}", value)
+    return value if field.kind is bytes else pack(value)
 
 
 def unpack(record: type[Record], payload: bytes) -> Record:
@@ -72,7 +87,13 @@ def unpack(record: type[Record], payload: bytes) -> Record:
 
 
 def _unpack_field(field: Field, raw: bytes) -> Any:
+    if field.count:
+        size = size_of(field.kind)
+        return tuple(unpack(field.kind, raw[start : start + size]) for start in range(0, len(raw), size))
     if not field.code:
         return raw if field.kind is bytes else unpack(field.kind, raw)
     numbers = struct.unpack(f"<{field.code}", raw)
-    return numbers if field.kind is tuple else field.kind(numbers[0])
+    if field.kind is tuple:
+        return numbers
+    # A field that holds a name keeps its number, for the record's owner to look up.
+    return field.kind(numbers[0]) if issubclass(field.kind, int) else numbers[0]

@@ -39,7 +39,6 @@ def _image_view(name: str, side: int, sample_rate_hz: int, window_samples: int) 
         window_samples=window_samples,
         min_samples=window_samples,
         shape=(side, side, 1),
-        needs_machine=False,
         features=partial(_features, side),
         tables=partial(_tables, side, window_samples),
     )

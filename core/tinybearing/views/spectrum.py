@@ -35,7 +35,6 @@ SPECTRUM = View(
     window_samples=WINDOW_SAMPLES,
     min_samples=WINDOW_SAMPLES,
     shape=(1, BINS, 1),
-    needs_machine=False,
     features=_features,
     tables=lambda: {"TB_SPECTRUM_STEPS_PER_OCTAVE": STEPS_PER_OCTAVE, "TB_SPECTRUM_POWER_SHIFT": POWER_SHIFT},
 )

@@ -1,5 +1,7 @@
 """What every view of the signal provides."""
 
+from typing import Annotated
+from tinybearing.protocol.layout import U16
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -15,17 +17,56 @@ INPUT_SCALE = 1 / 64
 Tables = Mapping[str, int | NDArray[np.integer]]
 
 
-@dataclass(frozen=True)
-class Features:
-    """A network's input, height x width x channels.
+# What strikes, in the order of `Signs.series`. The last is a train of impacts at no expected frequency.
+STRIKE_KINDS = ("outer", "inner", "ball", "cage", "unknown")
+# The first kinds whose own line a baseline follows, and in how many voices.
+FOLLOWED_KINDS = 3
+FOLLOWED_VOICES = 5
 
-    `resolved` is false where the window cannot show this machine's fault frequencies.
-    `shaft_millirpm` is the speed measured from the signal, or 0 where the view measures none.
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    """Impacts that repeat. `depth_percent` is how far they swing a voice's envelope, as a share of its mean.
+
+    `lines` counts those of their first five harmonics that stand clear of the noise.
     """
 
-    values: NDArray[np.int8]
-    resolved: bool = True
+    frequency_mhz: int = 0
+    depth_percent: U16 = 0
+    lines: U16 = 0
+
+
+@dataclass(frozen=True)
+class Signs:
+    """What a view tells the decision, beside the network's input. The fields are the C `tb_signs_t`.
+
+    `shaft_millirpm` is 0 unless the shaft's own lines confirm it. `line_heights` has the whitened line of each
+    followed kind in each voice, in eighths of an octave over its floor. `series` has the deepest of each kind.
+    `resolved` is false where the window cannot show this machine's fault frequencies. `modulated` means that
+    the noise swells and fades at some steady rate that is not the mains'. `smeared` means that such a rate
+    drifts in a way that could not be followed, and `unsteady` that the speed changes too much to judge.
+    """
+
     shaft_millirpm: int = 0
+    outer: Series = Series()
+    inner: Series = Series()
+    ball: Series = Series()
+    cage: Series = Series()
+    unknown: Series = Series()
+    line_heights: Annotated[tuple[int, ...], "15b"] = (0,) * (FOLLOWED_KINDS * FOLLOWED_VOICES)
+    resolved: bool = True
+    modulated: bool = False
+    smeared: bool = False
+    unsteady: bool = False
+    grades_depth: bool = False
+
+
+@dataclass(frozen=True)
+class Features:
+    """A network's input, height x width x channels."""
+
+    values: NDArray[np.int8]
+    signs: Signs = Signs()
 
 
 @dataclass(frozen=True)
@@ -34,7 +75,6 @@ class View:
 
     `tables` gives the constants that the view's C twin needs, by their C names.
     `taper_samples` fade at each end of the window before its FFT.
-    `fault_channels` name the channel with each fault's own line, in eighths of an octave over its floor.
     """
 
     name: str
@@ -43,11 +83,11 @@ class View:
     window_samples: int
     min_samples: int
     shape: tuple[int, int, int]
-    needs_machine: bool
     features: Callable[[Spectrum, Machine], Features]
     tables: Callable[[], Tables]
     taper_samples: int = 0
-    fault_channels: Mapping[str, int] = field(default_factory=dict, hash=False)
+    needs_speed: bool = False
+    needs_bearing: bool = False
 
     @property
     def family(self) -> str:
@@ -57,3 +97,10 @@ class View:
     def spectrum(self, samples: NDArray[np.int16]) -> Spectrum:
         """What `features` takes, from one window's samples."""
         return real_spectrum(samples, self.window_samples, self.taper_samples)
+
+
+def macros(prefix: str, module: Mapping[str, object]) -> Tables:
+    """A module's upper-case integers by their C names, so that none has to be listed twice."""
+    return {
+        f"{prefix}_{name}": value for name, value in module.items() if name.isupper() and isinstance(value, int) and name[0] != "_"
+    }

@@ -4,6 +4,8 @@ The map is voices x slips x channels. Along the slip axis every fault frequency 
 per cent, so at one place on it all of a defect's harmonics and sidebands line up.
 """
 
+from tinybearing.views.lines import ENVELOPE_BINS, WINDOW_SAMPLES, bins_q16, nearest_bin, strike_orders_q16
+from tinybearing.views.orders.spectra import VOICES, LineSpectra
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -12,8 +14,6 @@ from numpy.typing import NDArray
 
 from tinybearing.dsp.logarithm import FRACTION_BITS, log2_q8
 from tinybearing.machine import Machine
-from tinybearing.views.orders.lines import ENVELOPE_BINS, VOICES, WINDOW_SAMPLES, LineSpectra, nearest_bin
-from tinybearing.views.orders.shaft_speed import bins_q16, family_orders_q16
 from tinybearing.views.view import Tables
 
 
@@ -97,7 +97,7 @@ def order_map(
 
 def _cell_edges_q16(machine: Machine, shaft_q16: int) -> NDArray[np.int64]:
     """LineSpectra x (`SLIPS` + 1), in bins. Slip stretches all but the shaft's sidebands."""
-    rates_q16 = (family_orders_q16(machine) * shaft_q16) >> 16
+    rates_q16 = (strike_orders_q16(machine) * shaft_q16) >> 16
     family, half_harmonics, shaft_sideband, cage_sideband = LINE_TABLE.T.astype(np.int64)
     slipping_q16 = ((rates_q16[family] * half_harmonics) >> 1) + cage_sideband * rates_q16[Family.CAGE]
     cell_q16 = (np.abs(slipping_q16) * SLIP_CELL_Q16[family]) >> 16

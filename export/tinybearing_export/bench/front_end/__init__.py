@@ -12,7 +12,7 @@ from tinybearing.dsp.voice import GAUSSIAN
 from tinybearing.machine import Machine
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.toolchain import firmware_dir
-from tinybearing.views.orders.lines import VOICES
+from tinybearing.views.orders.spectra import VOICES
 from tinybearing.views.view import Features, View
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_compiler import toolchain

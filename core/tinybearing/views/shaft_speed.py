@@ -1,15 +1,14 @@
 """Finds the true shaft speed near the typed one, from its harmonics and from any fault's."""
 
+from tinybearing.views.lines import ENVELOPE_BINS, RAW_BINS, bins_q16, nearest_bin, strike_orders_q16
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinybearing.machine import Machine
-from tinybearing.views.orders.lines import ENVELOPE_BINS, RAW_BINS, WINDOW_SAMPLES, LineSpectra, nearest_bin
 from tinybearing.views.view import Tables
 from tinybearing.window import SAMPLE_RATE_HZ
 
-BINS_PER_MILLIRPM_Q32 = round(2**32 * WINDOW_SAMPLES / (SAMPLE_RATE_HZ * 60_000))
 
 # Candidates lie a thousandth of the typed speed apart.
 STEPS_PER_UNIT = 1000
@@ -30,20 +29,22 @@ SLIP_STEP_COST = 4
 TYPED_STEP_COST = 2
 TYPED_TRUST_STEPS = 40
 
+# A speed is measured if it has a line of its own, and this many in all among its first harmonics, in the
+# signal's spectrum and its envelopes'. Noise reaches either height in about one bin of a thousand.
+CONFIRMING_LINES = 3
+CONFIRMING_HARMONICS = 8
+CONFIRMING_RAW_LINE = 29
+CONFIRMING_ENVELOPE_LINE = 33
+CONFIRMING_REACH_Q16 = 1 << 14
 
-def family_orders_q16(machine: Machine) -> NDArray[np.int64]:
-    """How often a turn each kind of defect strikes: outer, inner, ball, cage."""
-    return np.array([machine.bpfo_q16, machine.bpfi_q16, 2 * machine.bsf_q16, machine.ftf_q16], np.int64)
 
+def find_speed_millirpm(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], machine: Machine) -> int:
+    """A fault's comb settles the speed only to within slip; the shaft's own harmonics then place it.
 
-def bins_q16(speed_millirpm: int) -> int:
-    return (speed_millirpm * BINS_PER_MILLIRPM_Q32) >> 16
-
-
-def find_speed_millirpm(lines: LineSpectra, machine: Machine) -> int:
-    """A fault's comb settles the speed only to within slip; the shaft's own harmonics then place it."""
-    raw = np.clip(lines.raw.astype(np.int32) - RAW_THRESHOLD, 0, LINE_CAP)
-    envelope = np.clip(lines.envelopes.max(axis=0).astype(np.int32) - ENVELOPE_THRESHOLD, 0, LINE_CAP)
+    `highest` has the highest of the envelope spectra's lines in each bin. Both end in a bin of 0.
+    """
+    raw = np.clip(raw_lines.astype(np.int32) - RAW_THRESHOLD, 0, LINE_CAP)
+    envelope = np.clip(highest.astype(np.int32) - ENVELOPE_THRESHOLD, 0, LINE_CAP)
     typed_q16 = bins_q16(machine.speed_millirpm)
     steps = np.arange(-SEARCH_STEPS - SLIP_STEPS, SEARCH_STEPS + SLIP_STEPS + 1)
     searched = steps[SLIP_STEPS:-SLIP_STEPS]
@@ -57,7 +58,7 @@ def find_speed_millirpm(lines: LineSpectra, machine: Machine) -> int:
 
     shaft = comb(raw, RAW_BINS, typed_q16, RAW_WEIGHTS, searched)
     shaft += comb(envelope, ENVELOPE_BINS, typed_q16, ENVELOPE_WEIGHTS, searched)
-    strikes_q16 = (family_orders_q16(machine)[:3] * typed_q16) >> 16
+    strikes_q16 = (strike_orders_q16(machine)[:3] * typed_q16) >> 16
     fault = np.max(
         [comb(envelope, ENVELOPE_BINS, first, FAULT_WEIGHTS, steps) for first in strikes_q16], axis=0
     )
@@ -71,9 +72,18 @@ def find_speed_millirpm(lines: LineSpectra, machine: Machine) -> int:
     return machine.speed_millirpm + best_step * (machine.speed_millirpm // STEPS_PER_UNIT)
 
 
+def is_measured(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], shaft_millirpm: int) -> bool:
+    """Whether the shaft's own lines confirm a speed. The search always ends somewhere, even in silence."""
+    positions_q16 = bins_q16(shaft_millirpm) * np.arange(1, CONFIRMING_HARMONICS + 1)
+    either_side_q16 = positions_q16[:, None] + np.array([-1, 1]) * CONFIRMING_REACH_Q16
+    raw = raw_lines[nearest_bin(either_side_q16, RAW_BINS)].max(axis=1) >= CONFIRMING_RAW_LINE
+    envelope = highest[nearest_bin(either_side_q16, ENVELOPE_BINS)].max(axis=1) >= CONFIRMING_ENVELOPE_LINE
+    lines = raw.astype(int) + envelope
+    return bool(lines[0] and lines.sum() >= CONFIRMING_LINES)
+
+
 def speed_tables() -> Tables:
     return {
-        "TB_ORDERS_BINS_PER_MILLIRPM_Q32": BINS_PER_MILLIRPM_Q32,
         "TB_ORDERS_STEPS_PER_UNIT": STEPS_PER_UNIT,
         "TB_ORDERS_SEARCH_STEPS": SEARCH_STEPS,
         "TB_ORDERS_SLIP_STEPS": SLIP_STEPS,
@@ -83,6 +93,11 @@ def speed_tables() -> Tables:
         "TB_ORDERS_SLIP_STEP_COST": SLIP_STEP_COST,
         "TB_ORDERS_TYPED_STEP_COST": TYPED_STEP_COST,
         "TB_ORDERS_TYPED_TRUST_STEPS": TYPED_TRUST_STEPS,
+        "TB_ORDERS_CONFIRMING_LINES": CONFIRMING_LINES,
+        "TB_ORDERS_CONFIRMING_HARMONICS": CONFIRMING_HARMONICS,
+        "TB_ORDERS_CONFIRMING_RAW_LINE": CONFIRMING_RAW_LINE,
+        "TB_ORDERS_CONFIRMING_ENVELOPE_LINE": CONFIRMING_ENVELOPE_LINE,
+        "TB_ORDERS_CONFIRMING_REACH_Q16": CONFIRMING_REACH_Q16,
         "tb_orders_raw_weights": RAW_WEIGHTS,
         "tb_orders_envelope_weights": ENVELOPE_WEIGHTS,
         "tb_orders_fault_weights": FAULT_WEIGHTS,

@@ -1,0 +1,145 @@
+"""The `combs` view: the harmonic series in the envelopes of plain and whitened S-transform voices.
+
+It keeps what a defect does on any machine, and drops what one machine sounds like. It needs the shaft's speed
+within 9%, and as much or as little of the bearing as is known.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tinybearing.dsp.spectrum import Spectrum
+from tinybearing.machine import Machine
+from tinybearing.views.combs import description, search, tracking, voices
+from tinybearing.views.combs.description import FLAVOUR_CHANNELS, HARMONICS, READ_LINES, SHAPE, Setting, Spectra
+from tinybearing.views.combs.search import OFF_SHAFT_Q16, STRAY, STRAY_OFF_SHAFT_Q16, Comb, distance_q16
+from tinybearing.views.lines import (
+    MIN_SAMPLES,
+    RAW_BINS,
+    TAPER_SAMPLES,
+    WINDOW_SAMPLES,
+    bins_q16,
+    can_resolve,
+    can_resolve_speed,
+    shared_tables,
+)
+from tinybearing.views.shaft_speed import find_speed_millirpm, is_measured, speed_tables
+from tinybearing.views.view import FOLLOWED_KINDS, Features, Series, Signs, Tables, View, macros
+from tinybearing.window import SAMPLE_RATE_HZ
+
+# A raw line's floor is the mean of this many bins, which never span two blocks of unlike gain.
+RAW_FLOOR_BINS = 16
+# Noise stands 13 dB over its floor in about one bin of 70,000, and 15 dB in one of 50 million.
+CLEAR_LINE = 35
+MODULATION_LINE = 40
+# A comb this near to a harmonic of the mains may be a rectifier's buzz on a loose wire.
+MAINS_REACH_Q16 = 1 << 16
+MILLIHERTZ_PER_BIN = 1000 * SAMPLE_RATE_HZ // WINDOW_SAMPLES
+# The depth in percent at each second step of the depth channel.
+DEPTH_PERCENT = np.rint(100 * 2 ** ((np.arange(64) - description.DEPTH_OFFSET) / 16)).astype(np.uint8)
+
+
+def features(spectrum: Spectrum, machine: Machine) -> Features:
+    count = spectrum.sample_count
+    if not (can_resolve if machine.has_orders else can_resolve_speed)(machine, count):
+        return Features(np.zeros(SHAPE, np.int8), Signs(resolved=False))
+    spectra, highest, tracked = analyse(spectrum)
+    searched = machine if machine.has_orders else Machine(machine.speed_millirpm)
+    shaft_millirpm = find_speed_millirpm(spectra.raw, highest, searched)
+    shaft_q16 = bins_q16(shaft_millirpm)
+    setting = Setting(
+        shaft_q16=shaft_q16,
+        cage_q16=search.cage_order_q16(machine) * shaft_q16 >> 16,
+        sample_count=count,
+        speed_error=abs(shaft_millirpm - machine.speed_millirpm) // (machine.speed_millirpm // 500),
+        speed_is_measured=is_measured(spectra.raw, highest, shaft_millirpm),
+        speed_is_tracked=tracked.warp is not None,
+        has_orders=machine.has_orders,
+    )
+    combs = search.find_combs(spectra.counts, machine, shaft_q16)
+    values = description.describe(spectra, combs, setting)
+    signs = Signs(
+        shaft_millirpm * setting.speed_is_measured,
+        *_deepest_series(values, combs, setting),
+        line_heights=_line_heights(values, combs, setting),
+        modulated=_is_modulated(values, combs),
+        smeared=tracked.smeared,
+        unsteady=tracked.unsteady,
+        grades_depth=True,
+    )
+    return Features(values, signs)
+
+
+def analyse(spectrum: Spectrum) -> tuple[Spectra, NDArray[np.int8], tracking.Tracking]:
+    """All that needs no knowledge of the machine. The array has each bin's highest envelope line."""
+    count, blocks = spectrum.sample_count, voices.block_spectrum(spectrum)
+    plain_envelopes = voices.plain_envelopes(blocks)
+    probes = voices.envelope_probe(plain_envelopes, count), voices.raw_probe(blocks)
+    tracked = tracking.track_speed(*probes, count * tracking.PROBE_SAMPLES // WINDOW_SAMPLES)
+    plain = voices.envelope_lines(plain_envelopes, count, tracked.warp)
+    white = voices.envelope_lines(voices.white_envelopes(blocks), count, tracked.warp)
+    dead = ~description.live_voices(blocks.carpet)
+    for envelopes in plain, white:
+        envelopes.lines[dead], envelopes.means[dead], envelopes.depth_offsets[dead] = 0, 0, -128
+
+    raw_logs = tracked.raw_logs.reshape(-1, RAW_FLOOR_BINS)
+    raw = np.zeros(RAW_BINS + 1, np.int8)
+    raw[:-1] = (raw_logs - raw_logs.sum(axis=1, keepdims=True) // RAW_FLOOR_BINS).clip(-128, 127).ravel()
+    highest = np.maximum(plain.lines, white.lines).max(axis=0)
+    return Spectra(white, plain, raw, search.heights(highest, white.lines), blocks.carpet), highest, tracked
+
+
+def _deepest_series(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> list[Series]:
+    """Of each kind. A stray comb on a harmonic of the measured speed is the shaft's own, and is passed over."""
+    both = np.maximum(values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS]).max(axis=0)
+    deepest = [Series()] * (STRAY + 1)
+    for comb, channels in zip(combs, both.tolist(), strict=True):
+        on_shaft = distance_q16(comb.frequency_q2 << 14, setting.shaft_q16) <= STRAY_OFF_SHAFT_Q16
+        depth_percent = int(DEPTH_PERCENT[channels[len(READ_LINES)] >> 1])
+        if depth_percent > deepest[comb.kind].depth_percent and not (comb.kind == STRAY and on_shaft and setting.speed_is_measured):
+            lines = sum(height >= CLEAR_LINE for height in channels[:HARMONICS])
+            deepest[comb.kind] = Series(comb.frequency_q2 * MILLIHERTZ_PER_BIN >> 2, depth_percent, lines)
+    return deepest
+
+
+def _line_heights(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> tuple[int, ...]:
+    """Only a known bearing has lines that stay in one place, and a shaft harmonic is none of them."""
+    heights = np.zeros((FOLLOWED_KINDS, len(values)), int)
+    for index, comb in enumerate(combs[: 2 * FOLLOWED_KINDS] if setting.has_orders else ()):
+        if distance_q16(comb.frequency_q2 << 14, setting.shaft_q16) > OFF_SHAFT_Q16:
+            heights[comb.kind] = np.maximum(heights[comb.kind], values[:, index, 0])
+    return tuple(heights.ravel().tolist())
+
+
+def _is_modulated(values: NDArray[np.int8], combs: list[Comb]) -> bool:
+    mains_q16 = description.MAINS_50_HZ_Q16, description.MAINS_60_HZ_Q16
+    return any(
+        height >= MODULATION_LINE and min(distance_q16(comb.frequency_q2 << 14, one) for one in mains_q16) > MAINS_REACH_Q16
+        for comb, height in zip(combs, values[:, :, 0].max(axis=0).tolist(), strict=True)
+    )
+
+
+def tables() -> Tables:
+    return {
+        **shared_tables(),
+        **speed_tables(),
+        **voices.voice_tables(),
+        **tracking.tracking_tables(),
+        **search.search_tables(),
+        **description.description_tables(),
+        **macros("TB_COMBS", globals()),
+        "tb_combs_depth_percent": DEPTH_PERCENT,
+    }
+
+
+COMBS = View(
+    name="combs",
+    version=1,
+    sample_rate_hz=SAMPLE_RATE_HZ,
+    window_samples=WINDOW_SAMPLES,
+    min_samples=MIN_SAMPLES,
+    shape=SHAPE,
+    features=features,
+    tables=tables,
+    taper_samples=TAPER_SAMPLES,
+    needs_speed=True,
+)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tinybearing.bearings import describe_orders
+from tinybearing.bearings import describe_bearing
 from tinybearing.machine import MILLI, Machine
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.messages import Greeting
@@ -75,7 +75,8 @@ def _record(greeting: Greeting, description: Description) -> dict[str, Any]:
     settings, machine = greeting.settings, greeting.settings.machine
     return {
         "rpm": machine.rpm or None,
-        "orders": asdict(machine.orders) if machine.bpfo_q16 else None,
+        "orders": asdict(machine.orders) if machine.has_orders else None,
+        "geometry_estimated": machine.is_estimated,
         "tachometer_pulses": settings.tachometer_pulses,
         "sensor": settings.sensor.label,
         "axis": settings.axis.name.lower(),
@@ -102,7 +103,7 @@ def _lines(greeting: Greeting, description: Description) -> dict[str, str]:
         mounting = f"axis {settings.axis.name.lower()}, range {settings.range_g} g"
     return {
         "Speed": speed,
-        "Bearing": describe_orders(machine.orders) if machine.bpfo_q16 else "not configured: pass --bearing",
+        "Bearing": describe_bearing(machine),
         "Sensor": f"{settings.sensor.label}, {mounting}" + ", not answering" * counters.sensor_missing,
         "Machine class": settings.machine_class.text,
         "Baseline": f"speed ranges learned: {counters.learned_ranges}",

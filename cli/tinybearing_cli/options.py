@@ -9,8 +9,8 @@ import click
 
 from tinybearing.bearings import (
     BEARINGS,
+    describe_bearing,
     describe_machine,
-    describe_orders,
 )
 from tinybearing.machine import MACHINE_CLASSES, Machine
 from tinybearing_compiler.backends import DEFAULT_ENGINE, ENGINES
@@ -85,7 +85,7 @@ def _machine(rpm: float | None, bearing: str | None, geometry: str | None, order
         _numbers(orders, "--orders", _ORDERS_FORM),
     )
     if bearing or geometry:
-        click.echo(f"Orders of this bearing: {describe_orders(machine.orders)}", err=True)
+        click.echo(f"Orders of this bearing: {describe_bearing(machine)}", err=True)
     return machine
 
 

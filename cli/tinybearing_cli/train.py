@@ -16,10 +16,16 @@ Examples:
   tinybearing train pumps.toml --data recordings/manifest.csv --out pumps.onnx"""
 )
 @click.argument("recipe_name", metavar="RECIPE")
-@click.option("--data", type=Path, metavar="MANIFEST", help="The recordings that the recipe selects from.")
+@click.option(
+    "--data",
+    type=Path,
+    multiple=True,
+    metavar="MANIFEST",
+    help="The recordings that the recipe selects from. Repeat it for several.",
+)
 @model_out_option
 @json_option
-def command(recipe_name: str, data: Path | None, out: Path, as_json: bool) -> None:
+def command(recipe_name: str, data: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """Train a model from a TOML recipe, or from a shipped one by its name.
 
     After an interruption, the same command goes on from the last whole epoch.
@@ -28,7 +34,8 @@ def command(recipe_name: str, data: Path | None, out: Path, as_json: bool) -> No
     from tinybearing_train.recipe import load_recipe
     from tinybearing_train.training import train
 
-    metrics = train(load_recipe(recipe_name), read_manifest(data) if data else [], out, show_progress=True)
+    recipe, entries = load_recipe(recipe_name), [entry for path in data for entry in read_manifest(path)]
+    metrics = train(recipe, entries, out, show_progress=True)
     if as_json:
         click.echo(json.dumps({"model": str(out), **asdict(metrics)}))
         return

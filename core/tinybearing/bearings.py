@@ -81,6 +81,24 @@ BEARINGS = {
     "ZA-2115": Geometry(16, 0.331 * INCH_MM, 2.815 * INCH_MM, 15.17).orders,
 }
 
+# ISO 15's outside diameters for the deep-groove series 60, 62 and 63, by bore code from 00 to 20.
+_OUTSIDE_MM = {
+    "60": (26, 28, 32, 35, 42, 47, 55, 62, 68, 75, 80, 90, 95, 100, 110, 115, 125, 130, 140, 145, 150),
+    "62": (30, 32, 35, 40, 47, 52, 62, 72, 80, 85, 90, 100, 110, 120, 125, 130, 140, 150, 160, 170, 180),
+    "63": (35, 37, 42, 47, 52, 62, 72, 80, 90, 100, 110, 120, 130, 140, 150, 160, 170, 180, 190, 200, 215),
+}  # fmt: skip
+_BORES_MM = (10, 12, 15, 17, *range(20, 105, 5))
+# A ball's diameter over the outside diameter less the bore. It is 0.28 to 0.30 in `BEARINGS`' 6203 to 6208.
+_BALL_OVER_SECTION = 0.3
+# ISO 15 fixes only the envelope: each maker chooses the balls. So these have no race orders.
+ESTIMATED_BEARINGS = {
+    f"{series}{code:02}": FaultOrders.estimated(
+        _BALL_OVER_SECTION * (outside - bore) / ((outside + bore) / 2)
+    )
+    for series, diameters in _OUTSIDE_MM.items()
+    for code, (bore, outside) in enumerate(zip(_BORES_MM, diameters, strict=True))
+}
+
 _MAKER = r"(?:[a-z]{3,} ?|mb |kg )[ -]*"
 # Seals, clearance and cage. A digit or `/22` straight after the size would make it another size.
 _SUFFIX = r"(?:(?:[a-z]|[-. ]|/[a-z]|2(?:rs|rz|z))[-./ a-z0-9]*)?"
@@ -88,18 +106,24 @@ _SUFFIX = r"(?:(?:[a-z]|[-. ]|/[a-z]|2(?:rs|rz|z))[-./ a-z0-9]*)?"
 
 def bearing_orders(designation: str) -> FaultOrders:
     """`SKF 6205-2RS`, `6205ZZ/C3` and `6205` are one size. `62052` and `16205` are others."""
-    for size, orders in BEARINGS.items():
+    for size, orders in (ESTIMATED_BEARINGS | BEARINGS).items():
         spelled = "[- ]?".join(re.findall(r"[A-Z]+|\d+", size))
         if re.fullmatch(f"({_MAKER})?{spelled}{_SUFFIX}", designation.strip(), re.IGNORECASE):
             return orders
     raise InputError(
-        f"the geometry of bearing {designation!r} is not known (only {', '.join(BEARINGS)}): "
-        "give its geometry or its orders instead, from its maker's data (`geometry`, `orders`)"
+        f"the geometry of bearing {designation!r} is not known (only 6000 to 6020, 6200 to 6220, 6300 to 6320, "
+        f"{', '.join(size for size in BEARINGS if size not in ESTIMATED_BEARINGS)}): "
+        "give its geometry or its orders from its maker's data (`geometry`, `orders`), or leave it out"
     )
 
 
-def describe_orders(orders: FaultOrders) -> str:
-    return f"BPFO {orders.bpfo:.4f}, BPFI {orders.bpfi:.4f}, BSF {orders.bsf:.4f}, FTF {orders.ftf:.4f}"
+def describe_bearing(machine: Machine) -> str:
+    orders = machine.orders
+    if machine.has_orders:
+        return f"BPFO {orders.bpfo:.4f}, BPFI {orders.bpfi:.4f}, BSF {orders.bsf:.4f}, FTF {orders.ftf:.4f}"
+    if machine.is_estimated:
+        return f"geometry estimated from its size: BSF about {orders.bsf:.1f}, FTF about {orders.ftf:.2f}, any likely number of balls"
+    return "no bearing given: the orders of any bearing are searched"
 
 
 def describe_machine(

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from tinybearing_compiler.errors import InputError
-
 ORDER_FRACTION_BITS = 16
 MILLI = 1000
+# Any real bearing's cage turns at 0.25 to 0.49 of the shaft's speed, and its balls at far under 256 times it.
 ESTIMATED_CAGE_RANGE_Q16 = (16_384, 32_000)
+ESTIMATED_MAX_BSF_Q16 = 1 << 24
 
 
 class MachineClass(IntEnum):
@@ -86,9 +86,13 @@ class Machine:
 
     @property
     def is_estimated(self) -> bool:
-        """Only the bearing's size is known: see `FaultOrders.estimated`. Any real cage's order is in range."""
+        """Only the bearing's size is known: see `FaultOrders.estimated`."""
         low_q16, high_q16 = ESTIMATED_CAGE_RANGE_Q16
-        return not self.has_orders and low_q16 < self.ftf_q16 < high_q16 and 0 < self.bsf_q16 < 1 << 24
+        return (
+            not self.has_orders
+            and low_q16 < self.ftf_q16 < high_q16
+            and 0 < self.bsf_q16 < ESTIMATED_MAX_BSF_Q16
+        )
 
     @property
     def configured(self) -> bool:
@@ -106,10 +110,3 @@ def settle_machine(
     """
     machine = (board or Machine()).updated_by(stored).updated_by(typed)
     return machine.updated_by(Machine(stored.speed_millirpm)) if one_of_several else machine
-
-
-def require_configured(machine: Machine) -> None:
-    """For a view that reads the fault frequencies."""
-    wanted = {"`rpm`": machine.speed_millirpm, "one of `bearing`, `geometry` or `orders`": machine.bpfo_q16}
-    if missing := " and ".join(argument for argument, given in wanted.items() if not given):
-        raise InputError(f"this model reads a bearing's fault frequencies: give {missing}")

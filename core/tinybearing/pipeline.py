@@ -5,13 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.decision import Decision, State
-from tinybearing.decision.checks import Observation
-from tinybearing.decision.fault_lines import line_heights
-from tinybearing.decision.lines import find_lines
-from tinybearing.decision.profile import measure_profile
-from tinybearing.decision.rules import Rules, rules_for
-from tinybearing.decision.step import decide
+from tinybearing.decision import Decision, State, decide
+from tinybearing.decision.measuring import Observation, measure_profile
+from tinybearing.decision.thresholds import Rules, rules_for
 from tinybearing.levels import Levels, measure_levels
 from tinybearing.machine import Machine
 from tinybearing.model import Model
@@ -40,14 +36,12 @@ def judge(
     features = view.features(spectrum, machine)
     logits = reference.run(model.graph, features.values).ravel()
     seen = Observation(
-        profile=measure_profile(spectrum, window.scale),
-        lines=find_lines(spectrum, view.sample_rate_hz, machine.speed_millirpm),
-        sample_count=len(window.samples),
+        profile=measure_profile(spectrum, window.scale, view.sample_rate_hz, machine.speed_millirpm),
+        signs=features.signs,
         kurtosis_q8=levels.kurtosis_q8,
+        sample_count=len(window.samples),
         flags=window.flags,
-        resolved=features.resolved,
-        line_heights=line_heights(rules, features.values),
         logits=tuple(logits.tolist()),
     )
-    decision, state = decide(rules, seen, machine, state)
+    decision, state = decide(rules, model.info.labels, seen, machine, state)
     return Judgement(features, logits, decision, levels), state

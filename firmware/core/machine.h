@@ -2,6 +2,7 @@
 #ifndef TB_MACHINE_H
 #define TB_MACHINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The orders are multiples of shaft speed. BSF is the ball's own spin, so a ball defect strikes at twice it.
@@ -13,5 +14,9 @@ typedef struct {
     uint32_t bsf_q16;
     uint32_t ftf_q16;
 } tb_machine_t;
+
+static inline bool tb_has_orders(const tb_machine_t *machine) {
+    return machine->bpfo_q16 && machine->bpfi_q16 && machine->bsf_q16 && machine->ftf_q16;
+}
 
 #endif

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "decision/fault_lines.h"
-#include "decision/lines.h"
-
 _Static_assert(TB_FEATURE_BYTES == TB_NETWORK_INPUT_BYTES, "the network must read this view");
 
 static void no_hook(void *context, tb_stage_t stage, const int8_t *features) {
@@ -16,11 +13,10 @@ static void no_hook(void *context, tb_stage_t stage, const int8_t *features) {
 void tb_judge(const tb_window_t *window, const tb_machine_t *machine, tb_state_t *state,
               tb_workspace_t *workspace, tb_judgement_t *judgement, tb_stage_hook_t hook, void *context) {
     hook = hook ? hook : no_hook;
-    tb_observation_t seen = {.sample_count = window->count, .flags = window->flags};
+    tb_observation_t seen = {.sample_count = (uint16_t)window->count, .flags = window->flags};
 
     const tb_spectrum_t spectrum = tb_real_spectrum(window->samples, window->count, workspace->view.bins);
-    tb_measure_profile(&spectrum, window->scale, &seen.profile);
-    seen.lines = tb_find_lines(&spectrum, machine->speed_millirpm);
+    tb_measure_profile(&spectrum, window->scale, machine->speed_millirpm, &seen.profile);
     hook(context, TB_STAGE_SPECTRUM, NULL);
 
     tb_measure_levels(window, &spectrum, &judgement->levels);
@@ -28,9 +24,8 @@ void tb_judge(const tb_window_t *window, const tb_machine_t *machine, tb_state_t
     hook(context, TB_STAGE_LEVELS, NULL);
 
     const tb_features_t features = tb_view_features(&spectrum, machine, &workspace->view);
-    tb_line_heights(&tb_rules, features.values, seen.line_heights);
-    seen.resolved = features.resolved;
-    judgement->shaft_millirpm = features.shaft_millirpm;
+    seen.signs = features.signs;
+    judgement->shaft_millirpm = features.signs.shaft_millirpm;
     hook(context, TB_STAGE_VIEW, features.values);
 
     memmove(&workspace->arena[TB_NETWORK_INPUT_OFFSET], features.values, TB_NETWORK_INPUT_BYTES);

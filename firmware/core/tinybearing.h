@@ -20,7 +20,8 @@ extern "C" {
 #include "views/view.h"
 #include "window.h"
 
-/* A tb_machine_t from plain numbers. Orders are multiples of shaft speed; `bsf` is the ball's own spin. */
+/* A tb_machine_t from plain numbers. Orders are multiples of shaft speed; `bsf` is the ball's own spin.
+ * With all four at 0, the default model searches the orders of any bearing. */
 #define TB_MACHINE(rpm, bpfo, bpfi, bsf, ftf)                                                                \
     {(uint32_t)(1000 * (rpm) + 0.5), TB_ORDER(bpfo), TB_ORDER(bpfi), TB_ORDER(bsf), TB_ORDER(ftf)}
 #define TB_ORDER(order) ((uint32_t)(65536 * (order) + 0.5))
@@ -34,7 +35,7 @@ typedef union {
 typedef struct {
     tb_decision_t decision;
     tb_levels_t levels;
-    uint32_t shaft_millirpm; /* measured from the signal; 0 where the view measures none */
+    uint32_t shaft_millirpm; /* measured from the signal; 0 unless the shaft's own lines confirm it */
     int8_t logits[TB_MAX_LABELS];
 } tb_judgement_t;
 

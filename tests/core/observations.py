@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from tinybearing.decision import State
-from tinybearing.decision import constants as c
 from tinybearing.decision.checks import Observation
 from tinybearing.decision.lines import Lines
 from tinybearing.decision.profile import Profile
-from tinybearing.decision.rules import FaultLine, Rules
 from tinybearing.decision.step import decide
+
+from tinybearing.decision import State
+from tinybearing.decision import constants as c
+from tinybearing.decision.thresholds import FaultLine, Rules
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing.window import WindowFlags
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tinybearing.decision.lines import Lines
+from tinybearing.decision.odds import softmax_q15
 
 from tests.core.observations import (
     AT_REST,
@@ -25,8 +27,6 @@ from tests.core.observations import (
     run,
 )
 from tinybearing.decision import DECISION_BYTES, STATE_BYTES, Decision, Reason, State, Status
-from tinybearing.decision.lines import Lines
-from tinybearing.decision.odds import softmax_q15
 from tinybearing.machine import Machine
 from tinybearing.window import WindowFlags
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy import signal
-
-from tests.core.signals import noise, to_int16, tone
-from tinybearing.decision.constants import LOG_ONE
 from tinybearing.decision.lines import Lines, find_lines
 from tinybearing.decision.profile import measure_profile
+
+from tests.core.signals import noise, to_int16, tone
+from tinybearing.decision.thresholds import LOG_ONE
 from tinybearing.dsp.spectrum import real_spectrum
 from tinybearing.window import SAMPLE_RATE_HZ
 

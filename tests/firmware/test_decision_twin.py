@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tinybearing.decision.lines import Lines
+from tinybearing.decision.profile import Profile
+from tinybearing.decision.step import decide
 
 from tests.core.observations import HEALTHY, RULES, at_speed
 from tests.export.random_models import random_model
@@ -13,10 +16,7 @@ from tests.firmware.host_build import CORE, build_sanitized, run_program
 from tinybearing import pipeline
 from tinybearing.decision import STATE_BYTES, Reason, State, Status
 from tinybearing.decision import constants as c
-from tinybearing.decision.lines import Lines
-from tinybearing.decision.profile import Profile
-from tinybearing.decision.rules import FaultLine
-from tinybearing.decision.step import decide
+from tinybearing.decision.thresholds import FaultLine
 from tinybearing.levels import MachineClass, zone
 from tinybearing.machine import Machine
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate

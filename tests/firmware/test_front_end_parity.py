@@ -14,15 +14,21 @@ from tests.core.signals import bearing, extreme_windows, noise, to_int16
 from tests.firmware.host_build import build_sanitized, run_program
 from tinybearing.datasets.manifest import read_manifest
 from tinybearing.machine import FaultOrders, Machine
+from tinybearing.protocol.layout import unpack
 from tinybearing.recordings import windows
 from tinybearing.simulator import EXAMPLE_MACHINE
+from tinybearing.simulator.faults import DEFECTS, Bearing
+from tinybearing.simulator.rig import Rig
+from tinybearing.simulator.survey import random_run
 from tinybearing.views import VIEWS
+from tinybearing.views.view import Signs
 from tinybearing_export.bench.front_end import CompiledFrontEnd, tuned_program, tuned_sources
 from tinybearing_export.sources.tables import view_files
 
 PIPE = Path(__file__).parent / "front_end" / "pipe.c"
 
 each_view = pytest.mark.parametrize("name", VIEWS)
+each_view_of_orders = pytest.mark.parametrize("name", ["orders", "combs"])
 
 
 @cache
@@ -43,13 +49,15 @@ def assert_parity(name, samples, machine=EXAMPLE_MACHINE):
     request = struct.pack("<6I", *astuple(machine), len(samples)) + samples.tobytes()
     reply = run_program(on_host(name), request)
     bins = np.frombuffer(reply, np.int32, spectrum.size).reshape(-1, 2).T
-    scalars = struct.unpack_from("<4q", reply, bins.nbytes)
+    scalars = struct.unpack_from("<2q", reply, bins.nbytes)
     np.testing.assert_array_equal(bins, spectrum.bins)
-    assert scalars == (spectrum.exponent, spectrum.energy, expected.shaft_millirpm, expected.resolved)
-    np.testing.assert_array_equal(np.frombuffer(reply[bins.nbytes + 32 :], np.int8), expected.values.ravel())
+    assert scalars == (spectrum.exponent, spectrum.energy)
+    signs, values = reply[bins.nbytes + 16 : -expected.values.size], reply[-expected.values.size :]
+    np.testing.assert_array_equal(np.frombuffer(values, np.int8).reshape(view.shape), expected.values)
+    assert unpack(Signs, signs) == expected.signs
 
     chip = on_cortex_m4(name).run(samples, machine)
-    assert (chip.shaft_millirpm, chip.resolved) == (expected.shaft_millirpm, expected.resolved)
+    assert chip.signs == expected.signs
     np.testing.assert_array_equal(chip.values, expected.values)
     return expected
 
@@ -74,21 +82,54 @@ def test_real_recordings(name, data_dir):
         assert_parity(name, next(iter(windows(entry.read(), VIEWS[name]))).samples, entry.machine)
 
 
+@each_view_of_orders
 @settings(max_examples=40)
 @given(
     rpm=st.floats(275, 6500),
     strike_hz=st.tuples(st.floats(8, 1230), st.floats(8, 1230), st.floats(0.1, 1230), st.floats(0.1, 1230)),
     count=st.integers(10_240, 16_384),
 )
-def test_orders_of_any_machine_that_can_be_resolved(rpm, strike_hz, count):
+def test_orders_of_any_machine_that_can_be_resolved(name, rpm, strike_hz, count):
     outer, inner, ball, cage = (hz * 60 / rpm for hz in strike_hz)
     machine = Machine.of(rpm, FaultOrders(outer, inner, ball / 2, cage))
-    assert assert_parity("orders", to_int16(bearing("inner", count)), machine).resolved
+    assert assert_parity(name, to_int16(bearing("inner", count)), machine).signs.resolved
 
 
+@each_view_of_orders
 @pytest.mark.parametrize("field", range(5))
 @pytest.mark.parametrize("value", [0, 1, 2**31, 2**32 - 1])
-def test_orders_of_absurd_machines(field, value):
+def test_orders_of_absurd_machines(name, field, value):
     fields = list(astuple(EXAMPLE_MACHINE))
     fields[field] = value
-    assert_parity("orders", to_int16(bearing("outer", 16_384)), Machine(*fields))
+    assert_parity(name, to_int16(bearing("outer", 16_384)), Machine(*fields))
+
+
+@settings(max_examples=25)
+@given(rpm=st.floats(275, 6500), bsf_q16=st.integers(0, 2**25), ftf_q16=st.integers(0, 2**16))
+def test_combs_of_a_bearing_that_is_estimated_or_not_known(rpm, bsf_q16, ftf_q16):
+    machine = Machine(round(1000 * rpm), 0, 0, bsf_q16, ftf_q16)
+    assert assert_parity("combs", to_int16(bearing("outer", 16_384)), machine).signs.resolved
+
+
+def test_combs_while_the_speed_changes():
+    seen = set()
+    for seed, swing in enumerate(np.geomspace(0.004, 0.2, 30)):
+        count = (16_384, 10_240, 13_001)[seed % 3]
+        rig = Rig.start(np.random.default_rng(seed), EXAMPLE_MACHINE.rpm / 60, count).with_changing_speed(
+            swing
+        )
+        strikes = DEFECTS["outer"](rig, Bearing(EXAMPLE_MACHINE.orders, 1.0, locked=True))
+        features = assert_parity("combs", to_int16(strikes / strikes.std() + 0.5 * rig.noise()))
+        seen |= {
+            ("tracked", bool(features.values[0, 0, -2])),
+            ("unsteady", features.signs.unsteady),
+            ("smeared", features.signs.smeared),
+        }
+    assert len(seen) == 6
+
+
+@pytest.mark.parametrize("machines", [40, pytest.param(3000, marks=pytest.mark.soak)])
+def test_combs_of_random_machines(machines):
+    for seed in range(machines):
+        run = random_run(seed, 16_384 - 1500 * (seed % 5))
+        assert_parity("combs", to_int16(run.signal), run.machine)

@@ -37,7 +37,7 @@ def cached_encoder(encoding_name: str) -> Iterator[Encoder]:
             row = database.execute("SELECT features FROM features WHERE key = ?", (key,)).fetchone()
             if row is None:
                 features = encoding.features(window, machine)
-                row = (features.values.tobytes() if features.resolved else b"",)
+                row = (features.values.tobytes() if features.signs.resolved else b"",)
                 database.execute("INSERT OR REPLACE INTO features VALUES (?, ?)", (key, *row))
             return np.frombuffer(row[0], np.int8).reshape(encoding.view.shape) if row[0] else None
 

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tinybearing.decision import Decision, State, Status, Summary, Tally
-from tinybearing.decision.baseline import finish_learning
-from tinybearing.decision.constants import MAX_LEARNED_WINDOWS
-from tinybearing.decision.rules import Rules, rules_for
-from tinybearing.decision.state import NO_BASELINE, Baseline
+from tinybearing.decision.baseline import NO_BASELINE, Baseline
+from tinybearing.decision.thresholds import MAX_LEARNED_WINDOWS, NO_LABEL, Rules, rules_for
 from tinybearing.levels import Levels
 from tinybearing.machine import Machine
 from tinybearing.model import Model
@@ -61,7 +59,7 @@ def judge_recording(
 def learn_baseline(model: Model, recordings: Iterable[tuple[Recording, Machine]]) -> Baseline:
     """Learns from all of each recording, however short or long. One with a clear fault is left out."""
     rules = replace(rules_for(model), learning_windows=MAX_LEARNED_WINDOWS + 1)
-    if rules.healthy is None:
+    if rules.healthy == NO_LABEL:
         raise InputError("a baseline needs a model with the label `healthy`")
     baseline = NO_BASELINE
     for recording, machine in recordings:
@@ -79,7 +77,7 @@ def learn_baseline(model: Model, recordings: Iterable[tuple[Recording, Machine]]
             log.warning("%s: not learned: %s", recording.name, last.reason.text or "no steady running")
         else:
             baseline = learned
-    return finish_learning(baseline)
+    return baseline.finished()
 
 
 def _judge_all(
@@ -91,5 +89,5 @@ def _judge_all(
         yield window, judgement, state
 
 
-def _weight(decision: Decision) -> tuple[bool, int]:
-    return Status.SETTLED in decision.status, decision.confidence_q15
+def _weight(decision: Decision) -> tuple[bool, int, int]:
+    return Status.SETTLED in decision.status, decision.severity, decision.confidence_q15

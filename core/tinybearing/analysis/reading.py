@@ -7,8 +7,7 @@ from functools import cached_property
 
 from tinybearing.analysis.evidence import Evidence, evidence
 from tinybearing.decision import Decision
-from tinybearing.decision.rules import is_fault
-from tinybearing.decision.verdict import HEALTHY, UNJUDGED
+from tinybearing.decision.verdict import HEALTHY, UNJUDGED, is_fault
 from tinybearing.levels import Levels
 from tinybearing.machine import Machine
 from tinybearing.window import Window

@@ -13,6 +13,11 @@ from tinybearing.text import printable
 
 # The text lists this many changes of verdict, which fit one screen.
 _LISTED_STRETCHES = 20
+_SEVERITY_TEXTS = {
+    "suspected": "suspected: faint or doubtful, so no alarm; look again",
+    "developed": "developed: this raises the alarm",
+    "severe": "severe: this raises the alarm",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +33,7 @@ class WindowVerdict:
 
     start_s: float
     verdict: str
+    severity: str
     confidence: float
     reason: str | None
     alarm: str | None
@@ -40,6 +46,7 @@ class RecordingVerdict:
     file: str
     time: datetime | None
     verdict: str
+    severity: str
     confidence: float
     reason: str | None
     evidence: str
@@ -65,11 +72,12 @@ class Diagnosis(RecordingVerdict):
     def write_report(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Writes the plots as one self-contained page. Only an `.html` file is ever replaced."""
         check_report_path(Path(path), overwrite)
-        self._report.write(Path(path), self.verdict, self.confidence, self.fault_began)
+        self._report.write(Path(path), self.verdict, self.severity, self.confidence, self.fault_began)
 
     def __str__(self) -> str:
         facts = {
             "verdict": f"{self.verdict} ({self.reason or f'{self.confidence:.0%} confidence'})",
+            "severity": _SEVERITY_TEXTS.get(self.severity),
             "evidence": self.evidence != self.reason and self.evidence,
             "levels": self.levels.describe(self.levels.zone),
             "shaft": self.measured_rpm and f"{self.measured_rpm:.0f} rpm, measured",

@@ -10,12 +10,13 @@ from pathlib import Path
 from tinybearing.analysis.diagnosis import RecordingJudgement, judge_recording, learn_baseline
 from tinybearing.analysis.evidence import evidence
 from tinybearing.analysis.result import Diagnosis, OverallLevels, RecordingVerdict, WindowVerdict
+from tinybearing.analysis.speed import completed_machine
 from tinybearing.analysis.trend import trend_of
 from tinybearing.datasets.selection import entries_labelled, read_labelled
-from tinybearing.decision.state import NO_BASELINE, Baseline
+from tinybearing.decision.baseline import NO_BASELINE, Baseline
 from tinybearing.decision.verdict import HEALTHY, UNJUDGED
 from tinybearing.levels import overall, zone
-from tinybearing.machine import Machine, MachineClass, require_configured, settle_machine
+from tinybearing.machine import Machine, MachineClass, settle_machine
 from tinybearing.model import Model
 from tinybearing.page.report import Report
 from tinybearing.recordings import ReadOptions, Recording, read_recording
@@ -41,11 +42,12 @@ def diagnose_source(
         parts = [(snapshot.path, snapshot.time) for snapshot in dated_snapshots(path)]
     report = Report(path.name if path else "the signal", model, machine_class)
     baseline, summaries, verdicts, windows = None, [], [], []
+    machine = Machine()
     for part, taken in parts:
         recording = read_recording(part, options)
-        machine = settle_machine(typed, recording.machine)
-        if model.view.needs_machine:
-            require_configured(machine)
+        machine = completed_machine(
+            model.view, recording, settle_machine(typed, recording.machine), machine.rpm
+        )
         baseline = baseline or _baseline(model, healthy, options, replace(recording, machine=machine))
         judged = judge_recording(model, recording, machine, baseline)
         report.add(judged, machine, taken)
@@ -101,12 +103,12 @@ def _recording_verdict(
     summary, (window, example) = judged.summary, judged.example
     usable = [one for one in judged.windows if one.decision.verdict not in UNJUDGED]
     levels = overall([one.levels for one in usable or judged.windows])
-    # The search for the speed always ends somewhere, even in silence.
-    shaft_millirpm = 0 if summary.verdict in UNJUDGED else example.features.shaft_millirpm
+    shaft_millirpm = 0 if summary.verdict in UNJUDGED else example.features.signs.shaft_millirpm
     return RecordingVerdict(
         file=name,
         time=taken,
         verdict=summary.verdict,
+        severity=summary.severity.text,
         confidence=round(summary.confidence, 4),
         reason=summary.reason.text or None,
         evidence=evidence(window, model.view.sample_rate_hz, machine, example.decision).text,
@@ -121,6 +123,7 @@ def _window_verdicts(judged: RecordingJudgement) -> list[WindowVerdict]:
         WindowVerdict(
             start_s=round(one.start_s, 3),
             verdict=one.decision.verdict,
+            severity=one.decision.severity.text,
             confidence=round(one.decision.confidence, 4),
             reason=one.decision.reason.text or None,
             alarm=one.decision.alarm,

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tinybearing.decision import Summary
-from tinybearing.decision.rules import is_fault
-from tinybearing.decision.verdict import UNJUDGED, UNKNOWN
+from tinybearing.decision.verdict import UNJUDGED, UNKNOWN, is_fault
 
 # A round figure: one or two snapshots can catch a passing knock.
 SUSTAINED_SNAPSHOTS = 3

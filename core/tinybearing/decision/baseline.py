@@ -84,8 +84,13 @@ def compare(rules: Rules, known: SpeedRange | None, seen: Observation) -> Change
         excess = height * t.LINE_HEIGHT_STEP - max(usual + t.LINE_RISE, t.NOISE_LINE)
         if label != t.NO_LABEL and excess > furthest:
             new_line, furthest, line_rise = label, excess, excess + t.LINE_RISE
-    carpet_rise = max(level - known.edge(trait, +1) for trait, level in enumerate(profile.carpet[1:], t.FIRST_CARPET_TRAIT + 1))
-    return Change(_has_changed(known, profile), new_line, _whole_decibels(line_rise), _whole_decibels(carpet_rise))
+    carpet_rise = max(
+        level - known.edge(trait, +1)
+        for trait, level in enumerate(profile.carpet[1:], t.FIRST_CARPET_TRAIT + 1)
+    )
+    return Change(
+        _has_changed(known, profile), new_line, _whole_decibels(line_rise), _whole_decibels(carpet_rise)
+    )
 
 
 def level_drop(known: SpeedRange | None, profile: Profile) -> int:
@@ -106,14 +111,18 @@ def discounted(rules: Rules, known: SpeedRange | None, scores: Sequence[int], le
     ]
 
 
-def learn(rules: Rules, known: SpeedRange, speed_millirpm: int, seen: Observation, scores: Sequence[int]) -> SpeedRange:
+def learn(
+    rules: Rules, known: SpeedRange, speed_millirpm: int, seen: Observation, scores: Sequence[int]
+) -> SpeedRange:
     """Adds a window to running means, first emptying a range that was begun at another speed."""
     if not _holds(known, speed_millirpm):
         known = SpeedRange(speed_millirpm)
     profile = seen.profile
     lines = (height * t.LINE_HEIGHT_STEP for height in seen.signs.line_heights)
     leads = [clamp_int16(score - scores[rules.healthy]) for score in scores]
-    traits = [profile.level, *profile.bands, *profile.carpet, *lines, *leads] + [0] * (t.MAX_LABELS - len(leads))
+    traits = [profile.level, *profile.bands, *profile.carpet, *lines, *leads] + [0] * (
+        t.MAX_LABELS - len(leads)
+    )
     windows = min(known.windows + 1, t.MAX_LEARNED_WINDOWS)
     means, spreads = [], []
     for trait, mean_q8, spread_q8 in zip(traits, known.mean_q8, known.spread_q8, strict=True):
@@ -132,7 +141,9 @@ def _has_changed(known: SpeedRange, profile: Profile) -> bool:
     """A band may reach its neighbours' levels, since a tone crosses into it as the speed drifts."""
     for band in range(t.FIRST_BEARING_BAND, t.BANDS):
         trait = t.FIRST_BAND_TRAIT + band
-        if _is_outside(known, range(trait - 1, min(trait + 2, t.FIRST_CARPET_TRAIT)), profile.bands[band], t.BAND_RISE):
+        if _is_outside(
+            known, range(trait - 1, min(trait + 2, t.FIRST_CARPET_TRAIT)), profile.bands[band], t.BAND_RISE
+        ):
             return True
     carpet = enumerate(profile.carpet, t.FIRST_CARPET_TRAIT)
     return any(_is_outside(known, [trait], level, t.CARPET_RISE) for trait, level in carpet)

@@ -23,7 +23,7 @@ from tinybearing.decision.verdict import (
 )
 from tinybearing.machine import Machine
 from tinybearing.protocol.layout import I16, U8, U16, pack, size_of, unpack
-from tinybearing.views.view import Series
+from tinybearing.views.view import NO_SERIES, STRIKE_KINDS, Series
 
 HALVING_Q15 = tuple(round(PROBABILITY_ONE * 2 ** (-step / t.LOG_ONE)) for step in range(t.LOG_ONE))
 
@@ -33,7 +33,7 @@ class Recent:
     """One window of the average. `depths_percent` has one for each kind of strike."""
 
     logits: Annotated[tuple[int, ...], f"{t.MAX_LABELS}b"]
-    depths_percent: Annotated[tuple[int, ...], f"{t.KINDS}B"]
+    depths_percent: Annotated[tuple[int, ...], f"{len(STRIKE_KINDS)}B"]
     change: Change
 
 
@@ -93,7 +93,7 @@ class Answer(NamedTuple):
 def decide(
     rules: Rules, labels: Sequence[str], seen: Observation, machine: Machine, state: State
 ) -> tuple[Decision, State]:
-    known = state.baseline.complete_at(machine.speed_millirpm)
+    known = None if rules.healthy == t.NO_LABEL else state.baseline.complete_at(machine.speed_millirpm)
     logits = seen.logits + (0,) * (t.MAX_LABELS - len(seen.logits))
     depths = tuple(series.depth_percent for series in seen.signs.series)
     window = Recent(logits, depths, baseline.compare(rules, known, seen))
@@ -101,17 +101,23 @@ def decide(
     if reason := screening.screen(rules, seen, machine, known, window.change, own.label, own.is_clear):
         verdict = screening.VERDICTS[reason]
         confidence_q15 = 0 if verdict == NO_VERDICT else PROBABILITY_ONE
-        decision = Decision(verdict, reason=reason, confidence_q15=confidence_q15, probabilities_q15=(0,) * len(labels))
+        decision = Decision(
+            verdict, reason=reason, confidence_q15=confidence_q15, probabilities_q15=(0,) * len(labels)
+        )
         state = _rest(rules, state)
     else:
         recent = (window, *state.recent)[: rules.span]
         decision = _grade(rules, labels, seen, recent, known)
         learned, learning = _learn(rules, seen, machine.speed_millirpm, window, own, decision, state)
-        alarm = _advance_alarm(rules, labels, state.alarm, decision, 2 if own.is_clear else _support(rules, known, window))
+        alarm = _advance_alarm(
+            rules, labels, state.alarm, decision, 2 if own.is_clear else _support(rules, known, window)
+        )
         state = State(learned, machine.speed_millirpm, seen.profile.level, alarm, 0, len(recent), recent)
         decision = replace(decision, status=decision.status | learning)
     if state.alarm.raised:
-        decision = replace(decision, status=decision.status | Status.ALARM, alarm=verdict_name(state.alarm.verdict, labels))
+        decision = replace(
+            decision, status=decision.status | Status.ALARM, alarm=verdict_name(state.alarm.verdict, labels)
+        )
     return decision, state
 
 
@@ -133,13 +139,17 @@ def _answer(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: 
     label = scores.index(max(scores))
     is_fault = rules.is_fault_label(label)
     others = (score for other, score in enumerate(scores) if rules.is_fault_label(other) != is_fault)
-    lead = scores[label] - max(others, default=0)
-    series = Series()
+    lead = scores[label] - max([0, *others])
+    series = NO_SERIES
     for kind, found in enumerate(seen.signs.series):
         # The first two kinds are the races, and `combined` is as far gone as the worse of them.
         if label == rules.kind_labels[kind] or (label == rules.combined and kind < 2):
             depth_percent = sum(window.depths_percent[kind] for window in windows) // len(windows)
-            series = replace(found, depth_percent=depth_percent) if depth_percent > series.depth_percent else series
+            series = (
+                replace(found, depth_percent=depth_percent)
+                if depth_percent > series.depth_percent
+                else series
+            )
     is_deep = series.depth_percent >= rules.developed_depth_percent and lead >= rules.deep_margin
     return Answer(label, lead, series, is_fault and (is_deep or lead >= rules.clear_margin))
 
@@ -156,7 +166,9 @@ def _grade(
     answer = _answer(rules, seen, recent, scores)
     is_clear = answer.is_clear
     if known and not is_clear:
-        scores = baseline.discounted(rules, known, scores, 0 if is_settled or lasts(changes) else t.BASELINE_LEAD)
+        scores = baseline.discounted(
+            rules, known, scores, 0 if is_settled or lasts(changes) else t.BASELINE_LEAD
+        )
         # A network for any machine has to doubt a lone line. Against one machine's past, a new one is plain.
         line_label = recent[0].change.new_line
         if line_label != t.NO_LABEL and lasts(sum(window.change.new_line == line_label for window in recent)):
@@ -169,7 +181,10 @@ def _grade(
     growth_db = max(carpet_db, line_db)
     probabilities = softmax_q15(scores, rules.inverse_temperature_q8)
     verdict, likelihood_q15 = labels[answer.label], probabilities[answer.label]
-    reason, is_fault = Reason.UNEXPLAINED if verdict == UNKNOWN else Reason.NONE, rules.is_fault_label(answer.label)
+    reason, is_fault = (
+        Reason.UNEXPLAINED if verdict == UNKNOWN else Reason.NONE,
+        rules.is_fault_label(answer.label),
+    )
     # With too few tones, it was the change alone that showed the machine to be running.
     is_buried = recent[0].change.changed and seen.profile.tones < t.RUNNING_SIGNS
     if verdict == HEALTHY and (lasts(changes) or is_buried):
@@ -183,10 +198,16 @@ def _grade(
     elif not (is_clear or growth_db >= t.DEVELOPED_GROWTH_DB):
         severity = Severity.SUSPECTED
     else:
-        severity = Severity.SEVERE if is_sharp_and_deep or carpet_db >= t.SEVERE_GROWTH_DB else Severity.DEVELOPED
-    status = Status.SETTLED * is_settled | Status.COMPARED * (known is not None) | Status.CLEAR_FAULT * is_clear
+        severity = (
+            Severity.SEVERE if is_sharp_and_deep or carpet_db >= t.SEVERE_GROWTH_DB else Severity.DEVELOPED
+        )
+    status = (
+        Status.SETTLED * is_settled | Status.COMPARED * (known is not None) | Status.CLEAR_FAULT * is_clear
+    )
     confidence_q15 = likelihood_q15 * rules.confidence_ceiling_q15 >> 15
-    return Decision(verdict, None, reason, Status(status), severity, growth_db, confidence_q15, probabilities, series)
+    return Decision(
+        verdict, None, reason, Status(status), severity, growth_db, confidence_q15, probabilities, series
+    )
 
 
 def _rest(rules: Rules, state: State) -> State:
@@ -212,16 +233,24 @@ def _learn(
     if state.alarm.raised or decision.status & Status.CLEAR_FAULT or own.is_clear or not is_steady:
         return state.baseline, Status.NONE
     known = baseline.learn(rules, state.baseline.ranges[index], speed, seen, mean_scores(rules, [window]))
-    return state.baseline.with_range(index, known), Status.LEARNING | Status.LEARNED if known.complete else Status.LEARNING
+    return state.baseline.with_range(
+        index, known
+    ), Status.LEARNING | Status.LEARNED if known.complete else Status.LEARNING
 
 
 def _support(rules: Rules, known: SpeedRange | None, window: Recent) -> int:
     """1 if this window alone shows anything of a fault, else 0."""
     scores = baseline.discounted(rules, known, mean_scores(rules, [window]), 0)
-    return window.change.changed or window.change.new_line != t.NO_LABEL or rules.is_fault_label(scores.index(max(scores)))
+    return (
+        window.change.changed
+        or window.change.new_line != t.NO_LABEL
+        or rules.is_fault_label(scores.index(max(scores)))
+    )
 
 
-def _advance_alarm(rules: Rules, labels: Sequence[str], alarm: Alarm, decision: Decision, support: int) -> Alarm:
+def _advance_alarm(
+    rules: Rules, labels: Sequence[str], alarm: Alarm, decision: Decision, support: int
+) -> Alarm:
     """A developed fault raises it, and only 30 s with no fault of any grade clear it.
 
     One wild window sways the average for a whole span, so each window must add its own `support`: 2 if it is a

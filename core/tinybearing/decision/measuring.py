@@ -17,7 +17,7 @@ from tinybearing.window import WindowFlags, split_scale
 
 # Fractions of the sample rate: 21 to 4,200 Hz at 10,240 Hz. Above that lie the edges of recorders'
 # and resamplers' filters, which say nothing of the machine.
-BAND_EDGES_Q16 = np.rint(0.41 * 2.0 ** (16 + (np.arange(BANDS + 1) - BANDS) / 3)).astype(np.uint16)
+BAND_EDGES_Q16 = np.rint(0.41 * 2.0 ** (16 + (np.arange(t.BANDS + 1) - t.BANDS) / 3)).astype(np.uint16)
 MAINS_MHZ = (50_000, 60_000)
 
 
@@ -72,7 +72,9 @@ def band_edges(size: int) -> tuple[int, ...]:
 
 def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed_millirpm: int) -> Profile:
     mantissa, power = split_scale(scale)
-    scale_log, length_log = log2_wide_q8(np.array([mantissa, spectrum.size // 2 * spectrum.sample_count])).tolist()
+    scale_log, length_log = log2_wide_q8(
+        np.array([mantissa, spectrum.size // 2 * spectrum.sample_count])
+    ).tolist()
     offset = 2 * (scale_log + (power + spectrum.exponent) * t.LOG_ONE) - length_log
 
     def absolute(logs: NDArray[np.int64]) -> tuple[int, ...]:
@@ -86,9 +88,14 @@ def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed
     block_bins = spectrum.size // t.CARPET_BLOCKS_PER_SAMPLE_RATE
     blocks = powers[1 : 1 + t.CARPETS * t.CARPET_BLOCKS * block_bins].reshape(2 * t.CARPETS, -1, block_bins)
     half_sums = log2_wide_q8(blocks.sum(axis=2)).sum(axis=1)
-    halves, carpet = half_sums // (t.CARPET_BLOCKS // 2), half_sums.reshape(-1, 2).sum(axis=1) // t.CARPET_BLOCKS
+    halves, carpet = (
+        half_sums // (t.CARPET_BLOCKS // 2),
+        half_sums.reshape(-1, 2).sum(axis=1) // t.CARPET_BLOCKS,
+    )
 
-    tones, high_tone, strongest = _count_tones(powers, int(total[0]), spectrum, sample_rate_hz, speed_millirpm)
+    tones, high_tone, strongest = _count_tones(
+        powers, int(total[0]), spectrum, sample_rate_hz, speed_millirpm
+    )
     is_alone = tones + high_tone <= 1 and strongest > int(total[0]) >> t.DOMINANT_TONE_BITS
     is_coarse = sample_rate_hz > t.COARSE_RESOLUTION_HZ * spectrum.sample_count
     rise = int((halves - np.minimum.accumulate(halves)).max())
@@ -153,7 +160,9 @@ def _is_overtone(frequency_mhz: int, first_mhz: int, resolution_mhz: int, speed_
     if not first_mhz or is_near(first_mhz * 60, speed_millirpm, t.SHAFT_NEAR_TONE_PERCENT):
         return False
     harmonic = (frequency_mhz + first_mhz // 2) // first_mhz
-    return abs(frequency_mhz - harmonic * first_mhz) <= min((harmonic + 1) * resolution_mhz // 2, first_mhz // 8)
+    return abs(frequency_mhz - harmonic * first_mhz) <= min(
+        (harmonic + 1) * resolution_mhz // 2, first_mhz // 8
+    )
 
 
 def _turns_at(speed_millirpm: int, rate_mhz: int) -> bool:

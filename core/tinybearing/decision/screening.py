@@ -10,7 +10,7 @@ from tinybearing.decision.verdict import NO_VERDICT, SENSOR_FAULT, STOPPED, Reas
 from tinybearing.machine import Machine
 from tinybearing.window import WindowFlags
 
-VERDICTS = {reason: NO_VERDICT for reason in Reason} | {
+VERDICTS = dict.fromkeys(Reason, NO_VERDICT) | {
     Reason.FLAT: SENSOR_FAULT,
     Reason.CLIPPED: SENSOR_FAULT,
     Reason.AT_REST: STOPPED,
@@ -19,7 +19,13 @@ VERDICTS = {reason: NO_VERDICT for reason in Reason} | {
 
 
 def screen(
-    rules: Rules, seen: Observation, machine: Machine, known: SpeedRange | None, change: Change, label: int, is_clear: bool
+    rules: Rules,
+    seen: Observation,
+    machine: Machine,
+    known: SpeedRange | None,
+    change: Change,
+    label: int,
+    is_clear: bool,
 ) -> Reason:
     """Why the network's answer cannot stand, if it cannot.
 

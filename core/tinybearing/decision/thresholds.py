@@ -28,7 +28,6 @@ def _decibels(decibels: float) -> int:
 DECIBEL = _decibels(1)
 MAX_LABELS = model_info.MAX_LABELS
 NO_LABEL = 255
-KINDS = len(STRIKE_KINDS)
 
 # Measuring.
 # A tone is the peak of a block of bins that stands 18 dB over most neighbours on each side. Noise, however
@@ -160,7 +159,7 @@ class Rules:
     inverse_temperature_q8: U16
     confidence_ceiling_q15: U16
     verdicts: Annotated[tuple[int, ...], f"{MAX_LABELS}B"]
-    kind_labels: Annotated[tuple[int, ...], f"{KINDS}B"]
+    kind_labels: Annotated[tuple[int, ...], f"{len(STRIKE_KINDS)}B"]
     label_count: U8
     healthy: U8
     combined: U8

@@ -1,15 +1,13 @@
 """What is said of one window."""
 
-import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
+from typing import Annotated, Any
 
 from tinybearing.model_info import MAX_LABELS
 from tinybearing.protocol.layout import U8, U16, pack, size_of, unpack
-from tinybearing.views.view import Series
-from typing import Annotated, Any
-from dataclasses import replace
+from tinybearing.views.view import NO_SERIES, Series
 
 HEALTHY = "healthy"
 UNKNOWN = "unknown"
@@ -97,8 +95,6 @@ class Status(IntFlag):
     ALARM = 32
 
 
-
-
 @dataclass(frozen=True, slots=True)
 class Decision:
     """The fields are the C `tb_decision_t`, which holds the two verdicts by their codes.
@@ -115,7 +111,7 @@ class Decision:
     growth_db: U8 = 0
     confidence_q15: U16 = 0
     probabilities_q15: Annotated[tuple[int, ...], f"{MAX_LABELS}H"] = ()
-    series: Series = Series()
+    series: Series = NO_SERIES
 
     @property
     def confidence(self) -> float:

@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.dsp.spectrum import Spectrum
-
 UNIT = 1 << 14
 # The table's steps leave each magnitude within this share of `UNIT`.
 UNIT_TOLERANCE = 0.02

@@ -15,7 +15,7 @@ import numpy as np
 from tinybearing.analysis.evidence import FAULT_PARTS, HARMONICS, envelope_spectra, fault_frequencies_hz
 from tinybearing.analysis.history import History, TrendPoint
 from tinybearing.analysis.reading import Moment, Reading, moment_text, rating_of
-from tinybearing.bearings import describe_orders
+from tinybearing.bearings import describe_bearing
 from tinybearing.dsp.logarithm import FRACTION_BITS
 from tinybearing.dsp.s_transform import log_image, plan_image
 from tinybearing.dsp.spectrum import real_spectrum
@@ -30,6 +30,7 @@ _WIDEST_ENVELOPE_HZ = 1000
 class Headline:
     name: str
     verdict: str
+    severity: str
     confidence: float | None
     evidence: str
     alarm: str | None
@@ -63,8 +64,8 @@ def _facts(reading: Reading) -> dict[str, str]:
         "window at": moment_text(reading.at),
         "levels": levels.describe(reading.zone),
     }
-    if machine.configured:
-        facts["machine"] = f"{machine.rpm:g} rpm; {describe_orders(machine.orders)}"
+    if machine.speed_millirpm:
+        facts["machine"] = f"{machine.rpm:g} rpm; {describe_bearing(machine)}"
     return facts
 
 

@@ -40,7 +40,8 @@ function drawSummary(device) {
   setText("name", device.name);
   setText("verdict", device.verdict);
   byId("verdict").className = device.rating;
-  setText("confidence", device.confidence === null ? null : percent(device.confidence));
+  const grade = device.severity === "none" ? "" : `, ${device.severity}`;
+  setText("confidence", device.confidence === null ? null : percent(device.confidence) + grade);
   setText("alarm", device.alarm && `ALARM ${device.alarm}`);
   setText("evidence", device.evidence);
   setText("began", device.began && `The fault began at ${device.began.text}`);

@@ -52,11 +52,15 @@ class Report:
             self._history.add(reading)
             self._alarm = reading.decision.alarm
 
-    def write(self, path: Path, verdict: str, confidence: float, fault_began: datetime | None = None) -> None:
+    def write(
+        self, path: Path, verdict: str, severity: str, confidence: float, fault_began: datetime | None = None
+    ) -> None:
         """The plots are of the latest recording that has this verdict."""
         shown = self._examples[verdict]
         known = confidence if shown.probabilities else None
-        headline = Headline(self._name, verdict, known, shown.evidence.text, self._alarm, fault_began)
+        headline = Headline(
+            self._name, verdict, severity, known, shown.evidence.text, self._alarm, fault_began
+        )
         facts = {"model": f"{self._model.hash} ({self._model.view.name})"}
         page = document([content_of(headline, shown, self._history, facts)])
         try:

@@ -13,7 +13,7 @@ from tinybearing.machine import Machine
 from tinybearing.protocol.layout import U8, U16
 from tinybearing.protocol.settings import Settings
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 BAUD = 921_600
 CHUNK_MAX_BYTES = 1024
 PAYLOAD_MAX_BYTES = CHUNK_MAX_BYTES + 16

@@ -1,7 +1,6 @@
 """The turning shaft and the ringing structure, from which every simulated source is built."""
 
-from dataclasses import replace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray

@@ -3,11 +3,10 @@
 The shares and ranges here are chosen, not measured: they are meant to be wider than any one plant's.
 """
 
-from dataclasses import replace
-from numpy.typing import ArrayLike
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.simulator.background import healthy_machine
@@ -40,7 +39,9 @@ SPREAD_DB = {"inner": 2.0, "ball": 4.0, "cage": 3.0}
 # How often the user gives no bearing, or only its outer size, and how often the shaft's speed changes.
 NO_BEARING_CHANCE = 0.2
 ESTIMATED_BEARING_CHANCE = 0.06
-CHANGING_SPEED_CHANCE = 0.08
+CHANGING_SPEED_CHANCE = 0.1
+# Past this swing of the speed only a plain defect still shows.
+FOLLOWED_SWING = 0.04
 # How often a defect strikes with no slip at all.
 LOCKED_CHANCE = 0.4
 
@@ -62,8 +63,9 @@ def random_run(seed: int | tuple[int, ...], sample_count: int) -> SimulatedRun:
     label = str(rng.choice(list(LABEL_SHARES), p=list(LABEL_SHARES.values())))
     rpm = _random_rpm(rng)
     rig = Rig.start(rng, rpm / 60, sample_count)
-    if rig.chance(CHANGING_SPEED_CHANCE):
-        rig = rig.with_changing_speed(rig.log_uniform(0.005, 0.04))
+    swing = rig.log_uniform(0.005, 0.1) if rig.chance(CHANGING_SPEED_CHANCE) else 0
+    if swing:
+        rig = rig.with_changing_speed(swing)
     bearing = Bearing(random_orders(rng), slip=_random_slip(rng))
     typed_error = rng.normal(0, 0.008) if rig.chance(0.6) else rng.uniform(-0.08, 0.08)
     machine = Machine.of(rpm / (1 + typed_error), bearing.orders)
@@ -75,7 +77,9 @@ def random_run(seed: int | tuple[int, ...], sample_count: int) -> SimulatedRun:
         machine = described_wrongly(rng, machine, "outer")
     elif rig.chance(NO_BEARING_CHANCE + ESTIMATED_BEARING_CHANCE):
         machine, lowest_db = described_loosely(rng, machine), (lowest_db + PLAIN_DB) / 2
-    if machine.bpfo_q16 and rig.chance(0.2):
+    if swing > FOLLOWED_SWING:
+        lowest_db = PLAIN_DB
+    if machine.has_orders and rig.chance(0.2):
         neighbour = Bearing(random_orders(rng), slip=1.0)
         if not _is_expected(rpm * np.array([neighbour.orders.bpfo, neighbour.orders.bpfi]), machine, 0.04):
             race = str(rng.choice(["inner", "outer"]))

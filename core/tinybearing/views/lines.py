@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tinybearing.dsp import logarithm
 from tinybearing.machine import Machine
-from tinybearing.views.view import Tables
+from tinybearing.views.view import Tables, macros
 from tinybearing.window import SAMPLE_RATE_HZ
 
 WINDOW_SAMPLES = 16_384
@@ -23,6 +23,13 @@ ENVELOPE_FLOOR_BINS = 64
 # voices hear sharp impacts best. The top one is narrow, since an early defect often shows only up there.
 VOICE_SHAPES = ((816, 328, 2048), (2288, 736, 4096), (4256, 950, 4096), (6384, 1016, 4096), (7200, 492, 2048))
 
+# Noise stands this 13 dB over its floor in about one bin of 70,000.
+CLEAR_LINE = 35
+# A depth of modulation is kept in sixteenths of an octave, from 0 at 6% to 63 at 96%.
+DEPTH_OFFSET = 64
+DEPTH_PERCENT = np.rint(100 * 2 ** (np.arange(-DEPTH_OFFSET, 0) / 16)).astype(np.uint8)
+
+MILLIHERTZ_PER_BIN = 1000 * SAMPLE_RATE_HZ // WINDOW_SAMPLES
 BINS_PER_MILLIRPM_Q32 = round(2**32 * WINDOW_SAMPLES / (SAMPLE_RATE_HZ * 60_000))
 # 300 to 6,000 rpm, with room for a tachometer's reading of either end.
 MIN_SPEED_MILLIRPM = 275_000
@@ -79,16 +86,9 @@ def over_floor(logs: NDArray[np.int32], block_bins: int) -> tuple[NDArray[np.int
 
 def shared_tables() -> Tables:
     return {
-        "TB_ORDERS_MIN_SAMPLES": MIN_SAMPLES,
-        "TB_ORDERS_MIN_SPEED_MILLIRPM": MIN_SPEED_MILLIRPM,
-        "TB_ORDERS_MAX_SPEED_MILLIRPM": MAX_SPEED_MILLIRPM,
-        "TB_ORDERS_LOWEST_RACE_BIN": LOWEST_RACE_BIN,
-        "TB_ORDERS_HIGHEST_STRIKE_BIN": HIGHEST_STRIKE_BIN,
-        "TB_ORDERS_BINS_PER_MILLIRPM_Q32": BINS_PER_MILLIRPM_Q32,
-        "TB_ORDERS_VOICES": len(VOICE_SHAPES),
-        "TB_ORDERS_MAX_POINTS": max(points for _, _, points in VOICE_SHAPES),
-        "TB_ORDERS_ENVELOPE_BINS": ENVELOPE_BINS,
-        "TB_ORDERS_ENVELOPE_FLOOR_BINS": ENVELOPE_FLOOR_BINS,
-        "TB_ORDERS_RAW_BINS": RAW_BINS,
-        "tb_orders_points": np.array([points for _, _, points in VOICE_SHAPES], np.uint16),
+        **macros("TB_LINES", globals()),
+        "tb_lines_depth_percent": DEPTH_PERCENT,
+        "TB_LINES_VOICES": len(VOICE_SHAPES),
+        "TB_LINES_MAX_POINTS": max(points for _, _, points in VOICE_SHAPES),
+        "tb_lines_points": np.array([points for _, _, points in VOICE_SHAPES], np.uint16),
     }

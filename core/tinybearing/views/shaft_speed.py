@@ -1,14 +1,12 @@
 """Finds the true shaft speed near the typed one, from its harmonics and from any fault's."""
 
-from tinybearing.views.lines import ENVELOPE_BINS, RAW_BINS, bins_q16, nearest_bin, strike_orders_q16
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinybearing.machine import Machine
-from tinybearing.views.view import Tables
-from tinybearing.window import SAMPLE_RATE_HZ
-
+from tinybearing.views.lines import ENVELOPE_BINS, RAW_BINS, bins_q16, nearest_bin, strike_orders_q16
+from tinybearing.views.view import Tables, macros
 
 # Candidates lie a thousandth of the typed speed apart.
 STEPS_PER_UNIT = 1000
@@ -84,21 +82,8 @@ def is_measured(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], shaft_mi
 
 def speed_tables() -> Tables:
     return {
-        "TB_ORDERS_STEPS_PER_UNIT": STEPS_PER_UNIT,
-        "TB_ORDERS_SEARCH_STEPS": SEARCH_STEPS,
-        "TB_ORDERS_SLIP_STEPS": SLIP_STEPS,
-        "TB_ORDERS_RAW_THRESHOLD": RAW_THRESHOLD,
-        "TB_ORDERS_ENVELOPE_THRESHOLD": ENVELOPE_THRESHOLD,
-        "TB_ORDERS_LINE_CAP": LINE_CAP,
-        "TB_ORDERS_SLIP_STEP_COST": SLIP_STEP_COST,
-        "TB_ORDERS_TYPED_STEP_COST": TYPED_STEP_COST,
-        "TB_ORDERS_TYPED_TRUST_STEPS": TYPED_TRUST_STEPS,
-        "TB_ORDERS_CONFIRMING_LINES": CONFIRMING_LINES,
-        "TB_ORDERS_CONFIRMING_HARMONICS": CONFIRMING_HARMONICS,
-        "TB_ORDERS_CONFIRMING_RAW_LINE": CONFIRMING_RAW_LINE,
-        "TB_ORDERS_CONFIRMING_ENVELOPE_LINE": CONFIRMING_ENVELOPE_LINE,
-        "TB_ORDERS_CONFIRMING_REACH_Q16": CONFIRMING_REACH_Q16,
-        "tb_orders_raw_weights": RAW_WEIGHTS,
-        "tb_orders_envelope_weights": ENVELOPE_WEIGHTS,
-        "tb_orders_fault_weights": FAULT_WEIGHTS,
+        **macros("TB_SPEED", globals()),
+        "tb_speed_raw_weights": RAW_WEIGHTS,
+        "tb_speed_envelope_weights": ENVELOPE_WEIGHTS,
+        "tb_speed_fault_weights": FAULT_WEIGHTS,
     }

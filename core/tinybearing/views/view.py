@@ -1,15 +1,15 @@
 """What every view of the signal provides."""
 
-from typing import Annotated
-from tinybearing.protocol.layout import U16
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tinybearing.dsp.spectrum import Spectrum, real_spectrum
 from tinybearing.machine import Machine
+from tinybearing.protocol.layout import U16
 
 # Every network reads its features as `values * INPUT_SCALE`, with a zero point of 0.
 INPUT_SCALE = 1 / 64
@@ -36,6 +36,9 @@ class Series:
     lines: U16 = 0
 
 
+NO_SERIES = Series()
+
+
 @dataclass(frozen=True)
 class Signs:
     """What a view tells the decision, beside the network's input. The fields are the C `tb_signs_t`.
@@ -48,17 +51,14 @@ class Signs:
     """
 
     shaft_millirpm: int = 0
-    outer: Series = Series()
-    inner: Series = Series()
-    ball: Series = Series()
-    cage: Series = Series()
-    unknown: Series = Series()
-    line_heights: Annotated[tuple[int, ...], "15b"] = (0,) * (FOLLOWED_KINDS * FOLLOWED_VOICES)
+    series: Annotated[tuple[Series, ...], len(STRIKE_KINDS)] = (NO_SERIES,) * len(STRIKE_KINDS)
+    line_heights: Annotated[tuple[int, ...], f"{FOLLOWED_KINDS * FOLLOWED_VOICES}b"] = (0,) * (
+        FOLLOWED_KINDS * FOLLOWED_VOICES
+    )
     resolved: bool = True
     modulated: bool = False
     smeared: bool = False
-    unsteady: bool = False
-    grades_depth: bool = False
+    unsteady: Annotated[bool, "H"] = False
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,14 @@ class View:
         """Views that differ only in size, as `image` and `image-128` do, share their C files."""
         return self.name.partition("-")[0]
 
+    def missing_from(self, machine: Machine) -> str:
+        """`rpm`, `bearing`, both or nothing: what this view has to be told, and has not been."""
+        lacks = {
+            "rpm": self.needs_speed and not machine.speed_millirpm,
+            "bearing": self.needs_bearing and not machine.has_orders,
+        }
+        return " and ".join(name for name, is_lacking in lacks.items() if is_lacking)
+
     def spectrum(self, samples: NDArray[np.int16]) -> Spectrum:
         """What `features` takes, from one window's samples."""
         return real_spectrum(samples, self.window_samples, self.taper_samples)
@@ -102,5 +110,7 @@ class View:
 def macros(prefix: str, module: Mapping[str, object]) -> Tables:
     """A module's upper-case integers by their C names, so that none has to be listed twice."""
     return {
-        f"{prefix}_{name}": value for name, value in module.items() if name.isupper() and isinstance(value, int) and name[0] != "_"
+        f"{prefix}_{name}": value
+        for name, value in module.items()
+        if name.isupper() and isinstance(value, int) and name[0] != "_"
     }

@@ -64,7 +64,7 @@ class StageBytes:
     def of(cls, model: Model, judgement: Judgement, state: State) -> "StageBytes":
         return cls(
             judgement.features.values.tobytes(),
-            judgement.features.shaft_millirpm,
+            judgement.features.signs.shaft_millirpm,
             judgement.logits.tobytes(),
             judgement.levels.to_bytes(),
             judgement.decision.to_bytes(model.info.labels),

@@ -9,6 +9,7 @@ from tinybearing.dsp import fft_q15, logarithm, radix4, spectrum, voice, whiteni
 from tinybearing.model import Model
 from tinybearing.views.view import View
 from tinybearing_compiler import c_text
+from tinybearing_export.sources.structs import signs_files
 
 Constants = Mapping[str, int | str | NDArray[np.integer | np.float32]]
 
@@ -21,7 +22,9 @@ def files(model: Model) -> dict[str, str]:
 
 
 def view_files(view: View) -> dict[str, str]:
-    return constant_files("tb_tables", {**_view(view), **_spectrum(view), **_kernels(), **view.tables()})
+    return signs_files() | constant_files(
+        "tb_tables", {**_view(view), **_spectrum(view), **_kernels(), **view.tables()}
+    )
 
 
 def view_table_bytes(view: View) -> int:

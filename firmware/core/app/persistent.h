@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "decision/state.h"
+#include "decision/decision.h"
 #include "tb_protocol.h"
 
 typedef struct {

@@ -3,18 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-int32_t tb_edge(const tb_speed_range_t *known, int trait, int side) {
+#include "dsp/instructions.h"
+
+static int32_t edge(const tb_speed_range_t *known, int trait, int side) {
     const int32_t scatter = TB_SPREADS * (known->spread_q8[trait] >> 8) + TB_UNSEEN_SCATTER / known->windows;
     return (known->mean_q8[trait] >> 8) + side * scatter;
 }
 
 static int32_t toward(int32_t mean_q8, int32_t value, int32_t count) {
     return mean_q8 + (tb_clamp_int16(value - (mean_q8 >> 8)) * (65536 / count) >> 8);
-}
-
-bool tb_is_near(uint32_t speed, uint32_t reference, uint32_t percent) {
-    const uint64_t apart = speed > reference ? speed - reference : reference - speed;
-    return apart * 100 <= (uint64_t)reference * percent;
 }
 
 static bool holds(const tb_speed_range_t *range, uint32_t speed_millirpm) {
@@ -44,10 +41,10 @@ static int32_t trait_of(const tb_rules_t *rules, const tb_observation_t *seen, c
     if (trait < TB_FIRST_LINE_TRAIT) {
         return profile->carpet[trait - TB_FIRST_CARPET_TRAIT];
     }
-    if (trait < TB_FIRST_MARGIN_TRAIT) {
-        return seen->line_heights[trait - TB_FIRST_LINE_TRAIT];
+    if (trait < TB_FIRST_LEAD_TRAIT) {
+        return seen->signs.line_heights[trait - TB_FIRST_LINE_TRAIT] * TB_LINE_HEIGHT_STEP;
     }
-    const int label = trait - TB_FIRST_MARGIN_TRAIT;
+    const int label = trait - TB_FIRST_LEAD_TRAIT;
     return label < rules->label_count ? tb_clamp_int16(scores[label] - scores[rules->healthy]) : 0;
 }
 
@@ -69,10 +66,11 @@ void tb_learn(const tb_rules_t *rules, tb_speed_range_t *range, uint32_t speed_m
     range->complete = range->windows >= rules->learning_windows;
 }
 
-void tb_discount(const tb_rules_t *rules, const tb_speed_range_t *known, int32_t doubt, int32_t *scores) {
+void tb_discount(const tb_rules_t *rules, const tb_speed_range_t *known, int32_t least_lead,
+                 int32_t *scores) {
     for (int label = 0; known && label < rules->label_count; label++) {
-        const int32_t usual = tb_edge(known, TB_FIRST_MARGIN_TRAIT + label, +1);
-        const int32_t lead = usual > doubt ? usual : doubt;
+        const int32_t usual = edge(known, TB_FIRST_LEAD_TRAIT + label, +1);
+        const int32_t lead = usual > least_lead ? usual : least_lead;
         if (label != rules->healthy) {
             scores[label] -= lead < rules->clear_margin ? lead : rules->clear_margin - 1;
         }
@@ -84,27 +82,64 @@ static bool is_outside(const tb_speed_range_t *known, int first_trait, int last_
     bool above = true;
     bool below = true;
     for (int trait = first_trait; trait <= last_trait; trait++) {
-        above &= level > tb_edge(known, trait, +1) + rise;
-        below &= level < tb_edge(known, trait, -1) - TB_CHANGE_FALL;
+        above &= level > edge(known, trait, +1) + rise;
+        below &= level < edge(known, trait, -1) - TB_CHANGE_FALL;
     }
     return above || below;
 }
 
-bool tb_has_changed(const tb_speed_range_t *known, const tb_profile_t *profile) {
+static bool has_changed(const tb_speed_range_t *known, const tb_profile_t *profile) {
     bool changed = false;
-    for (int band = 0; known && band < TB_BANDS; band++) {
+    for (int band = TB_FIRST_BEARING_BAND; band < TB_BANDS; band++) {
         const int trait = TB_FIRST_BAND_TRAIT + band;
-        const int first = trait - (band > 0);
+        const int first = trait - 1;
         const int last = trait + (band < TB_BANDS - 1);
         changed |= is_outside(known, first, last, profile->bands[band], TB_BAND_RISE);
     }
-    for (int slice = 0; known && slice < TB_CARPETS; slice++) {
+    for (int slice = 0; slice < TB_CARPETS; slice++) {
         const int trait = TB_FIRST_CARPET_TRAIT + slice;
         changed |= is_outside(known, trait, trait, profile->carpet[slice], TB_CARPET_RISE);
     }
     return changed;
 }
 
+static uint8_t whole_decibels(int32_t rise) {
+    return (uint8_t)tb_clamp(rise / TB_DECIBEL, 0, UINT8_MAX);
+}
+
+tb_change_t tb_compare(const tb_rules_t *rules, const tb_speed_range_t *known, const tb_observation_t *seen) {
+    tb_change_t change = {.new_line = TB_NO_LABEL};
+    if (!known) {
+        return change;
+    }
+    int32_t furthest = 0, carpet_rise = 0;
+    for (int index = 0; index < TB_FOLLOWED_KINDS * TB_FOLLOWED_VOICES; index++) {
+        const uint8_t label = rules->kind_labels[index / TB_FOLLOWED_VOICES];
+        const int32_t usual = edge(known, TB_FIRST_LINE_TRAIT + index, +1);
+        const int32_t excess = seen->signs.line_heights[index] * TB_LINE_HEIGHT_STEP -
+                               tb_larger(usual + TB_LINE_RISE, TB_NOISE_LINE);
+        if (label != TB_NO_LABEL && excess > furthest) {
+            furthest = excess, change.new_line = label,
+            change.line_db = whole_decibels(excess + TB_LINE_RISE);
+        }
+    }
+    for (int slice = 1; slice < TB_CARPETS; slice++) {
+        carpet_rise = tb_larger(carpet_rise,
+                                seen->profile.carpet[slice] - edge(known, TB_FIRST_CARPET_TRAIT + slice, +1));
+    }
+    change.carpet_db = whole_decibels(carpet_rise);
+    change.changed = has_changed(known, &seen->profile);
+    return change;
+}
+
+void tb_forget_leads(tb_baseline_t *baseline) {
+    for (tb_speed_range_t *range = baseline->ranges; range != baseline->ranges + TB_SPEED_RANGES; range++) {
+        for (int trait = TB_FIRST_LEAD_TRAIT; trait < TB_TRAITS; trait++) {
+            range->mean_q8[trait] = range->spread_q8[trait] = 0;
+        }
+    }
+}
+
 int32_t tb_level_drop(const tb_speed_range_t *known, const tb_profile_t *profile) {
-    return known ? tb_edge(known, 0, -1) - profile->level : 0;
+    return known ? edge(known, 0, -1) - profile->level : 0;
 }

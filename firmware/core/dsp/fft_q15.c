@@ -229,9 +229,14 @@ TB_NO_INLINE static void take_logs(const uint32_t *powers, uint32_t count, uint8
 
 void tb_real_log_power_q15(int16_t *samples, uint32_t size, uint32_t count, tb_pair_t *scratch,
                            uint8_t *logs) {
-    const int16_t mean = (int16_t)((uint32_t)tb_sum_int16(samples, count) / count);
+    tb_centred_log_power_q15(samples, tb_sum_int16(samples, count) / (int32_t)count, size, count, scratch,
+                             logs);
+}
+
+void tb_centred_log_power_q15(int16_t *samples, int32_t mean, uint32_t size, uint32_t count,
+                              tb_pair_t *scratch, uint8_t *logs) {
     for (uint32_t i = count; i < size; i++) {
-        samples[i] = mean;
+        samples[i] = (int16_t)mean;
     }
     transform(CENTRED_AND_HALVED, samples, NULL, tb_pack(mean, mean), size / 2, scratch);
     split_to_powers(scratch, size / 2);

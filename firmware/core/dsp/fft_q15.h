@@ -17,4 +17,8 @@ void tb_weighted_fft_q15(const tb_pair_t *values, const int16_t *weights, uint32
 void tb_real_log_power_q15(int16_t *samples, uint32_t size, uint32_t count, tb_pair_t *scratch,
                            uint8_t *logs);
 
+/* The same, for a caller that has the mean already. */
+void tb_centred_log_power_q15(int16_t *samples, int32_t mean, uint32_t size, uint32_t count,
+                              tb_pair_t *scratch, uint8_t *logs);
+
 #endif

@@ -113,6 +113,8 @@ TB_INLINE int32_t tb_smlsdx(tb_pair_t a, tb_pair_t b, int32_t c) {
 /* The top 32 bits of a 32 x 16-bit or a 32 x 32-bit product. */
 TB_INLINE int32_t tb_smulwb(int32_t a, tb_pair_t b) {
     TB_OF_AB("smulwb %0, %1, %2", (int32_t)((int64_t)a * tb_low(b) >> 16)); }
+TB_INLINE int32_t tb_smulwt(int32_t a, tb_pair_t b) {
+    TB_OF_AB("smulwt %0, %1, %2", (int32_t)((int64_t)a * tb_high(b) >> 16)); }
 TB_INLINE int32_t tb_smlawb(int32_t a, tb_pair_t b, int32_t c) {
     TB_OF_ABC("smlawb %0, %1, %2, %3", c + tb_smulwb(a, b)); }
 TB_INLINE int32_t tb_smmla(int32_t a, int32_t b, int32_t c) {

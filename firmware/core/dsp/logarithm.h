@@ -19,6 +19,12 @@ TB_INLINE int32_t tb_log2_q8(uint32_t value) {
            (int32_t)(zeros << TB_LOG2_FRACTION_BITS);
 }
 
+/* The same of up to 63 bits. Zero counts as one. */
+static inline int32_t tb_log2_wide_q8(uint64_t value) {
+    const int32_t shift = tb_bit_length(value >> 32);
+    return tb_log2_q8(value ? (uint32_t)(value >> shift) : 1) + (shift << TB_LOG2_FRACTION_BITS);
+}
+
 /* Each mantissa's entry in `table`, less `octave` for each leading zero. */
 TB_INLINE void tb_look_up_logs(const uint32_t values[TB_LOG2_BATCH], const uint8_t *table, int32_t octave,
                                int32_t logs[TB_LOG2_BATCH]) {

@@ -13,14 +13,9 @@ TB_INLINE tb_pair_t normalise(uint32_t real, uint32_t imag) {
     return tb_pack_highs((int32_t)(real << spare_bits), (int32_t)(imag << spare_bits));
 }
 
-TB_INLINE void whiten_block(const tb_bin_t *bins, volatile tb_pair_t *white) {
-    tb_bin_t loaded[BLOCK];
+TB_INLINE void whiten_loaded(const tb_bin_t loaded[BLOCK], volatile tb_pair_t *white) {
     tb_pair_t values[BLOCK];
     uint32_t gains[BLOCK];
-    TB_UNROLL(4)
-    for (int i = 0; i < BLOCK; i++) {
-        loaded[i] = tb_load_bin(bins + i);
-    }
     TB_UNROLL(4)
     for (int i = 0; i < BLOCK; i++) {
         values[i] = normalise((uint32_t)loaded[i].real, (uint32_t)loaded[i].imag);
@@ -36,6 +31,32 @@ TB_INLINE void whiten_block(const tb_bin_t *bins, volatile tb_pair_t *white) {
     }
 }
 
+TB_INLINE void whiten_block(const tb_bin_t *bins, volatile tb_pair_t *white) {
+    tb_bin_t loaded[BLOCK];
+    TB_UNROLL(4)
+    for (int i = 0; i < BLOCK; i++) {
+        loaded[i] = tb_load_bin(bins + i);
+    }
+    whiten_loaded(loaded, white);
+}
+
+TB_INLINE void whiten_pairs(volatile tb_pair_t *pairs) {
+    const tb_pair_t held[BLOCK] = {pairs[0], pairs[1], pairs[2], pairs[3]};
+    tb_bin_t loaded[BLOCK];
+    TB_UNROLL(4)
+    for (int i = 0; i < BLOCK; i++) {
+        loaded[i] = (tb_bin_t){(int32_t)(held[i] << 16), (int32_t)(held[i] & 0xFFFF0000u)};
+    }
+    whiten_loaded(loaded, pairs);
+}
+
+void tb_whiten_pairs(tb_pair_t *pairs, uint32_t count) {
+    for (const tb_pair_t *const end = pairs + count; pairs != end; pairs += 2 * BLOCK) {
+        whiten_pairs(pairs);
+        whiten_pairs(pairs + BLOCK);
+    }
+}
+
 void tb_whiten(const tb_bin_t *bins, uint32_t count, tb_pair_t *white) {
     for (const tb_pair_t *const end = white + count; white != end; white += 2 * BLOCK, bins += 2 * BLOCK) {
         whiten_block(bins, white);
@@ -43,8 +64,8 @@ void tb_whiten(const tb_bin_t *bins, uint32_t count, tb_pair_t *white) {
     }
 }
 
-int16_t *tb_white_envelope(const tb_pair_t *band, const int16_t *weights, uint32_t points,
-                           tb_pair_t *scratch) {
+int16_t *tb_weighted_envelope(const tb_pair_t *band, const int16_t *weights, uint32_t points,
+                              tb_pair_t *scratch) {
     tb_weighted_fft_q15(band, weights, points, scratch);
     int16_t *envelope = (int16_t *)scratch;
     for (const tb_pair_t *at = scratch, *const end = at + points; at != end; at += 16, envelope += 16) {

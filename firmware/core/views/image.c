@@ -37,7 +37,7 @@ tb_features_t tb_view_features(const tb_spectrum_t *spectrum, const tb_machine_t
     } else {
         tb_shade_image(tb_log_image(spectrum, &workspace->scratch), values);
     }
-    return (tb_features_t){.values = values, .resolved = true};
+    return (tb_features_t){.values = values, .signs.resolved = true};
 }
 
 #endif

@@ -8,44 +8,52 @@
 /* What the bins' memory holds once they are whitened. */
 typedef struct {
     tb_pair_t white[TB_SPECTRUM_BINS];
-    uint32_t scratch[TB_ORDERS_MAX_POINTS];
+    uint32_t scratch[TB_LINES_MAX_POINTS];
     tb_envelopes_t envelopes;
     int8_t values[TB_FEATURE_BYTES];
 } whitened_t;
 
 _Static_assert(sizeof(whitened_t) <= sizeof(tb_bin_t) * TB_SPECTRUM_BINS, "it all replaces the bins");
 
-static bool can_resolve(const tb_machine_t *machine, uint32_t sample_count) {
-    if (sample_count < TB_ORDERS_MIN_SAMPLES || machine->speed_millirpm < TB_ORDERS_MIN_SPEED_MILLIRPM ||
-        machine->speed_millirpm > TB_ORDERS_MAX_SPEED_MILLIRPM || machine->bsf_q16 == 0 ||
-        machine->ftf_q16 == 0) {
-        return false;
-    }
-    for (tb_family_t family = TB_FAMILY_OUTER; family < TB_FAMILY_COUNT; family++) {
-        const int64_t bin =
-            tb_strike_bins_q16(machine, family, tb_shaft_bins_q16(machine->speed_millirpm)) >> 16;
-        if (bin >= TB_ORDERS_HIGHEST_STRIKE_BIN ||
-            (family < TB_FAMILY_BALL && bin < TB_ORDERS_LOWEST_RACE_BIN)) {
-            return false;
+static void read_fault_lines(const int8_t *values, tb_signs_t *signs) {
+    enum { CHANNELS = TB_FEATURE_BYTES / (TB_LINES_VOICES * TB_ORDERS_SLIPS) };
+    for (int kind = 0; kind < TB_FOLLOWED_KINDS; kind++) {
+        const int8_t *value = values + tb_orders_fault_channels[kind];
+        int32_t tallest = INT8_MIN;
+        for (int voice = 0; voice < TB_LINES_VOICES; voice++) {
+            int32_t height = INT8_MIN;
+            for (int slip = 0; slip < TB_ORDERS_SLIPS; slip++, value += CHANNELS) {
+                height = tb_larger(height, *value);
+            }
+            signs->line_heights[kind * TB_FOLLOWED_VOICES + voice] = (int8_t)height;
+            tallest = tb_larger(tallest, height);
         }
+        signs->series[kind].depth_percent = tb_lines_depth_percent[tb_clamp(
+            tallest - TB_ORDERS_FLOOR_UNDER_DEPTH, 0, TB_LINES_DEPTH_OFFSET - 1)];
     }
-    return true;
 }
 
 tb_features_t tb_view_features(const tb_spectrum_t *spectrum, const tb_machine_t *machine,
                                tb_view_workspace_t *workspace) {
     whitened_t *memory = (whitened_t *)workspace->bins;
-    if (!can_resolve(machine, spectrum->sample_count)) {
+    if (!tb_can_resolve(machine, spectrum->sample_count)) {
         memset(memory->values, 0, sizeof memory->values);
-        return (tb_features_t){.values = memory->values, .resolved = false};
+        return (tb_features_t){.values = memory->values};
     }
     tb_find_raw_lines(spectrum->bins, workspace->scratch.raw);
     tb_whiten(spectrum->bins, TB_SPECTRUM_BINS, memory->white);
     tb_find_envelope_lines(memory->white, spectrum->sample_count, memory->scratch, &memory->envelopes);
+    /* The features' own memory is not needed yet. */
+    int8_t *highest = memory->values;
+    tb_highest_lines(memory->envelopes.lines[0], TB_LINES_VOICES, highest);
     const uint32_t shaft_millirpm =
-        tb_find_speed_millirpm(workspace->scratch.raw, &memory->envelopes, machine, memory->scratch);
+        tb_find_speed_millirpm(workspace->scratch.raw, highest, machine, memory->scratch);
+    tb_features_t features = {.values = memory->values, .signs.resolved = true};
+    features.signs.shaft_millirpm =
+        tb_speed_is_measured(workspace->scratch.raw, highest, shaft_millirpm) ? shaft_millirpm : 0;
     tb_order_map(&memory->envelopes, machine, shaft_millirpm, spectrum->sample_count, memory->values);
-    return (tb_features_t){.values = memory->values, .shaft_millirpm = shaft_millirpm, .resolved = true};
+    read_fault_lines(memory->values, &features.signs);
+    return features;
 }
 
 #endif

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef cell_t voice_cells_t[TB_ORDERS_SLIPS];
 
-_Static_assert(TB_ORDERS_VOICES * sizeof(voice_cells_t) == TB_FEATURE_BYTES, "the channels are Python's");
+_Static_assert(TB_LINES_VOICES * sizeof(voice_cells_t) == TB_FEATURE_BYTES, "the channels are Python's");
 
 /* A row of tb_orders_lines. */
 typedef struct {
@@ -42,8 +42,8 @@ typedef struct {
 
 /* Slip stretches all but the shaft's sidebands. */
 static span_t line_span(const line_t *line, const int32_t *rates_q16, int32_t shaft_q16) {
-    const int32_t slipping_q16 = (rates_q16[line->family] * line->half_harmonics >> 1) +
-                                 line->cage_sideband * rates_q16[TB_FAMILY_CAGE];
+    const int32_t slipping_q16 =
+        (rates_q16[line->family] * line->half_harmonics >> 1) + line->cage_sideband * rates_q16[TB_KIND_CAGE];
     const int32_t cell_q16 =
         tb_smulwb(tb_larger(slipping_q16, -slipping_q16), (tb_pair_t)tb_orders_slip_cell_q16[line->family]);
     return (span_t){slipping_q16 + line->shaft_sideband * shaft_q16 - cell_q16 * (TB_ORDERS_SLIPS / 2),
@@ -53,18 +53,18 @@ static span_t line_span(const line_t *line, const int32_t *rates_q16, int32_t sh
 /* The highest bin in each cell, both edges included. */
 TB_NO_INLINE static void read_peaks(const tb_envelopes_t *envelopes, span_t span, uint32_t line,
                                     voice_cells_t *map) {
-    int32_t bin = tb_nearest_bin(span.start_q16, TB_ORDERS_ENVELOPE_BINS);
+    int32_t bin = tb_nearest_bin(span.start_q16, TB_LINES_ENVELOPE_BINS);
     for (int32_t slip = 0; slip < TB_ORDERS_SLIPS; slip++) {
         span.start_q16 += span.cell_q16;
-        const int32_t last = tb_nearest_bin(span.start_q16, TB_ORDERS_ENVELOPE_BINS);
-        int32_t peaks[TB_ORDERS_VOICES];
+        const int32_t last = tb_nearest_bin(span.start_q16, TB_LINES_ENVELOPE_BINS);
+        int32_t peaks[TB_LINES_VOICES];
         TB_UNROLL(8)
-        for (uint32_t voice = 0; voice < TB_ORDERS_VOICES; voice++) {
+        for (uint32_t voice = 0; voice < TB_LINES_VOICES; voice++) {
             peaks[voice] = TB_ORDERS_LOWEST_LINE;
         }
         for (;; bin++) {
             TB_UNROLL(8)
-            for (uint32_t voice = 0; voice < TB_ORDERS_VOICES; voice++) {
+            for (uint32_t voice = 0; voice < TB_LINES_VOICES; voice++) {
                 peaks[voice] = tb_larger(peaks[voice], envelopes->lines[voice][bin]);
             }
             if (bin == last) {
@@ -72,7 +72,7 @@ TB_NO_INLINE static void read_peaks(const tb_envelopes_t *envelopes, span_t span
             }
         }
         TB_UNROLL(8)
-        for (uint32_t voice = 0; voice < TB_ORDERS_VOICES; voice++) {
+        for (uint32_t voice = 0; voice < TB_LINES_VOICES; voice++) {
             map[voice][slip].peaks[line] = (int8_t)peaks[voice];
         }
     }
@@ -84,7 +84,7 @@ static void mark_nearness_to_shaft_harmonics(span_t span, int32_t shaft_q16, uin
         const int32_t past_q16 = (span.start_q16 + slip * span.cell_q16 + (span.cell_q16 >> 1)) % shaft_q16;
         const int32_t distance = tb_smaller(past_q16, shaft_q16 - past_q16) >> TB_ORDERS_NEARNESS_SHIFT;
         TB_UNROLL(8)
-        for (uint32_t voice = 0; voice < TB_ORDERS_VOICES; voice++) {
+        for (uint32_t voice = 0; voice < TB_LINES_VOICES; voice++) {
             map[voice][slip].nearness[line] = (int8_t)tb_positive_part(TB_ORDERS_ON_HARMONIC - distance);
         }
     }
@@ -108,7 +108,7 @@ static voice_channels_t describe_voice(const int8_t *lines, const uint8_t *block
             tb_saturate_int8((int32_t)(TB_WINDOW_SAMPLES - sample_count) >> TB_ORDERS_SHORTNESS_SHIFT),
     };
     for (int32_t index = 0; index < TB_ORDERS_SHAFT_HARMONICS; index++) {
-        const int8_t *at = lines + tb_nearest_bin((index + 1) * shaft_q16, TB_ORDERS_ENVELOPE_BINS - 1);
+        const int8_t *at = lines + tb_nearest_bin((index + 1) * shaft_q16, TB_LINES_ENVELOPE_BINS - 1);
         channels.harmonics[index] = (int8_t)tb_larger(at[0], tb_larger(at[-1], at[1]));
     }
     const int32_t reference = level(block_means, tb_orders_reference_blocks);
@@ -123,8 +123,8 @@ void tb_order_map(const tb_envelopes_t *envelopes, const tb_machine_t *machine, 
                   uint32_t sample_count, int8_t *values) {
     voice_cells_t *map = (voice_cells_t *)values;
     const int32_t shaft_q16 = tb_shaft_bins_q16(shaft_millirpm);
-    int32_t rates_q16[TB_FAMILY_COUNT];
-    for (tb_family_t family = TB_FAMILY_OUTER; family < TB_FAMILY_COUNT; family++) {
+    int32_t rates_q16[TB_KIND_UNKNOWN];
+    for (int family = TB_KIND_OUTER; family < TB_KIND_UNKNOWN; family++) {
         rates_q16[family] = (int32_t)tb_strike_bins_q16(machine, family, shaft_q16);
     }
     for (uint32_t line = 0; line < TB_ORDERS_LINES; line++) {
@@ -134,7 +134,7 @@ void tb_order_map(const tb_envelopes_t *envelopes, const tb_machine_t *machine, 
             mark_nearness_to_shaft_harmonics(span, shaft_q16, line, map);
         }
     }
-    for (uint32_t voice = 0; voice < TB_ORDERS_VOICES; voice++) {
+    for (uint32_t voice = 0; voice < TB_LINES_VOICES; voice++) {
         const voice_channels_t channels =
             describe_voice(envelopes->lines[voice], envelopes->block_means[voice], shaft_q16, sample_count);
         for (int32_t slip = 0; slip < TB_ORDERS_SLIPS; slip++) {

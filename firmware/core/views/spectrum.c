@@ -31,7 +31,7 @@ tb_features_t tb_view_features(const tb_spectrum_t *spectrum, const tb_machine_t
             }
         }
     }
-    return (tb_features_t){.values = values, .resolved = true};
+    return (tb_features_t){.values = values, .signs.resolved = true};
 }
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "dsp/spectrum.h"
 #include "machine.h"
+#include "tb_signs.h"
 #include "tb_tables.h"
 
 #include TB_VIEW_HEADER
@@ -18,9 +19,8 @@ typedef struct {
 } tb_view_workspace_t;
 
 typedef struct {
-    const int8_t *values;    /* the network's TB_FEATURE_BYTES, somewhere in the workspace */
-    uint32_t shaft_millirpm; /* measured from the signal; 0 where the view measures none */
-    bool resolved;           /* false where the window cannot show this machine's fault frequencies */
+    const int8_t *values; /* the network's TB_FEATURE_BYTES, somewhere in the workspace */
+    tb_signs_t signs;
 } tb_features_t;
 
 /* `spectrum` is what tb_real_spectrum made in `workspace->bins`. */

@@ -78,6 +78,10 @@ class WindowEvent(Event):
     counters: Counters
     link: LinkHealth
 
+    @property
+    def severity(self) -> str:
+        return self.decision.severity.text
+
 
 @dataclass(frozen=True)
 class GapEvent(Event):
@@ -100,3 +104,4 @@ class FinishedEvent(Event):
     windows: int
     mismatches: int
     verdict: str
+    severity: str = "none"

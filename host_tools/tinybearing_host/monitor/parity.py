@@ -41,7 +41,7 @@ def check_parity(
     labels = model.info.labels
     stages = [
         ("features", np.frombuffer(features, np.int8), reference.features.values.ravel()),
-        ("shaft speed", [result.shaft_millirpm], [reference.features.shaft_millirpm]),
+        ("shaft speed", [result.shaft_millirpm], [reference.features.signs.shaft_millirpm]),
         ("logits", result.logits[: len(labels)], reference.logits),
         ("levels", list(result.levels), list(reference.levels.to_bytes())),
         ("decision", list(result.decision), list(reference.decision.to_bytes(labels))),

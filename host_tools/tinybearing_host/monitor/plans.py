@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tinybearing.machine import Machine, require_configured, settle_machine
+from tinybearing.analysis.speed import completed_machine
+from tinybearing.machine import Machine, settle_machine
 from tinybearing.model import Model
 from tinybearing.protocol.settings import Sensor, Settings
 from tinybearing.recordings import Recording, windows
@@ -66,10 +67,9 @@ def emulated_plan(
 
     recording, machine, signal = watching.recording, watching.typed, None
     if recording:
-        machine = settle_machine(machine, recording.machine)
-        if model.view.needs_machine:
-            require_configured(machine)
         next(windows(recording, model.view))  # Refuses a short recording before the slow steps.
+        machine = completed_machine(model.view, recording, settle_machine(machine, recording.machine))
+        watching = replace(watching, typed=machine)
     if recording and sensor is not None:
         signal = Signal.of(sensor.name.lower(), recording)
         seconds = len(signal.samples_g) / signal.rate_hz
@@ -86,9 +86,7 @@ def _replay(recording: Recording, typed: Machine, board: BoardIdentity) -> Repla
     if not view or (view.sample_rate_hz, view.window_samples) != (board.sample_rate_hz, board.window_samples):
         raise JobError(f"the board's view, {board.view}, is from another release: run `tinybearing flash`")
     machine = settle_machine(typed, recording.machine, board.settings.machine)
-    if view.needs_machine:
-        require_configured(machine)
-    return Replay(windows(recording, view), machine)
+    return Replay(windows(recording, view), completed_machine(view, recording, machine))
 
 
 def _same_machine(typed: Machine, board: BoardIdentity) -> None:

@@ -87,8 +87,9 @@ class _Session:
         except JobError as error:
             failure = error
         if self._tally:
+            summary = self._tally.summary()
             yield FinishedEvent(
-                *self._stamp(), self._windows, self._mismatches, self._tally.summary().verdict
+                *self._stamp(), self._windows, self._mismatches, summary.verdict, summary.severity.text
             )
         if self._mismatches:
             raise JobError(

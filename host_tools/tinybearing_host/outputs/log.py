@@ -17,7 +17,7 @@ CSV_COLUMNS = (
     *("version", "time", "device", "event", "replay", "window", "start_s"),
     *("verdict", "reason", "confidence", "alarm", "evidence", "rpm"),
     *dict.fromkeys(["velocity_rms_mm_s", "zone", *FIGURES]),
-    *("verified", "mismatch", "probabilities", "model", "build", "windows", "mismatches"),
+    *("verified", "mismatch", "probabilities", "model", "build", "windows", "mismatches", "severity"),
 )
 
 

@@ -104,7 +104,10 @@ class _Recorder:
                 continue
         # Nothing is to be learned from a broken signal.
         if not tags.flags:
-            orders = (round(order, 5) or None for order in astuple(tags.machine.orders))
+            # An estimated geometry has no orders to list, and the file's own tags keep it.
+            orders = (
+                round(order, 5) if tags.machine.has_orders else None for order in astuple(tags.machine.orders)
+            )
             row = name, tags.label, tags.machine.rpm or None, rate_hz, tags.unit, *orders
             specimen = f"{tags.device} {tags.label}".strip()
             append(self._manifest, csv_line([*row, specimen, tags.started]).encode(errors="replace"))

@@ -48,6 +48,7 @@ def _fields(event: Event, device: DeviceState) -> tuple[str, Record]:
                 "windows": event.windows,
                 "mismatches": event.mismatches,
                 "verdict": event.verdict,
+                "severity": event.severity,
             }
     raise TypeError(event)
 
@@ -58,6 +59,7 @@ def _window_fields(event: WindowEvent, device: DeviceState) -> Record:
         "window": event.index,
         "start_s": round(event.start_s, 3),
         "verdict": event.verdict,
+        "severity": event.severity,
         "reason": event.reason or None,
         "confidence": _rounded(event.confidence),
         "alarm": device.alarm,

@@ -38,10 +38,11 @@ def _text(event: Event, device: DeviceState) -> str:
             assert device.reading
             when = f"{event.start_s:7.1f} s" if device.replaying else f"{event.time:%H:%M:%S}"
             confidence = f"{event.confidence:4.0%}" if device.reading.probabilities else "    "
+            grade = f"{event.severity}: " if event.decision.severity else ""
             alarm = f"ALARM {device.alarm} | " if device.alarm else ""
             return (
                 f"{when}  {event.verdict:<8} {confidence} | {parity_text(event)} | {alarm}"
-                f"{device.reading.level_text} | {device.evidence}"
+                f"{device.reading.level_text} | {grade}{device.evidence}"
             )
         case ConnectedEvent():
             return f"connected to build {event.board.build_id}, with model {event.board.model_hash}"

@@ -85,6 +85,8 @@ def _verdict(device: DeviceState) -> Text:
     text = _plain(device.verdict, f"bold {_colour(device)}")
     if device.reading and device.reading.probabilities and not device.gap:
         text.append(f" {device.reading.decision.confidence:.0%}")
+        if device.reading.decision.severity:
+            text.append(f", {device.reading.decision.severity.text}")
         if device.reading.decision.status & Status.LEARNING:
             text.append("  learning the baseline", "not bold dim")
     if device.alarm:

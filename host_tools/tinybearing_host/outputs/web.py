@@ -10,6 +10,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from tinybearing.decision import Severity
 from tinybearing.page.content import Headline, content_of, document
 from tinybearing_compiler.errors import InputError
 from tinybearing_host.monitor.events import Event
@@ -64,7 +65,8 @@ def web_view(port: int = 0) -> Iterator[WebView]:
 def _content(device: DeviceState) -> dict[str, Any]:
     reading = device.reading
     confidence = reading.decision.confidence if reading and reading.probabilities and not device.gap else None
-    headline = Headline(device.name, device.verdict, confidence, device.evidence, device.alarm)
+    severity = reading.decision.severity if reading and not device.gap else Severity.NONE
+    headline = Headline(device.name, device.verdict, severity.text, confidence, device.evidence, device.alarm)
     return content_of(headline, reading, device.history, device.facts())
 
 

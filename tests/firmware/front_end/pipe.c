@@ -25,9 +25,9 @@ int main(void) {
         const tb_spectrum_t spectrum = tb_real_spectrum(samples, request.count, workspace->bins);
         put(workspace->bins, sizeof workspace->bins);
         const tb_features_t features = tb_view_features(&spectrum, &request.machine, workspace);
-        const int64_t scalars[] = {spectrum.exponent, (int64_t)spectrum.energy, features.shaft_millirpm,
-                                   features.resolved};
+        const int64_t scalars[] = {spectrum.exponent, (int64_t)spectrum.energy};
         put(scalars, sizeof scalars);
+        put(&features.signs, sizeof features.signs);
         put(features.values, TB_FEATURE_BYTES);
         free(samples);
         free(workspace);

@@ -79,7 +79,7 @@ class ExampleGenerator:
     def _examples(self, segments: Iterable[tuple[Segment, str]]) -> Examples:
         """Leaves out those at a speed where the view cannot resolve the fault frequencies."""
         encoded = [(segment.features(self._view)[0], label) for segment, label in segments]
-        resolved = [(features.values, label) for features, label in encoded if features.resolved]
+        resolved = [(features.values, label) for features, label in encoded if features.signs.resolved]
         return Examples(
             np.array([values for values, _ in resolved], np.int8).reshape(-1, *self._view.shape),
             np.array([self._labels.index(label) if label else UNLABELLED for _, label in resolved], np.int64),

@@ -106,8 +106,8 @@ class RecordingSource(Source):
     def _windows_of(self, entry: Entry, context: SourceContext) -> Iterator[LabelledWindow]:
         view = ENCODINGS[context.encoding].view
         entry, recording = read_entry(entry)
-        if view.needs_machine and not entry.machine.configured:
-            raise InputError(f"{entry.path}: the {view.name} view needs its rpm and bearing in the manifest")
+        if missing := view.missing_from(entry.machine):
+            raise InputError(f"{entry.path}: the {view.name} view needs its {missing} in the manifest")
         label = self._class_index(entry, context.labels)
         found = self._windows_in_stretch(recording, view)
         order = recording_rng(entry, context.seed).permutation(len(found))
@@ -183,4 +183,4 @@ def _cells(entry: Entry) -> Mapping[str, str]:
 def _matches(entry: Entry, columns: ColumnPatterns) -> Iterator[bool]:
     cells = _cells(entry)
     for heading, patterns in columns.items():
-        yield any(fnmatchcase(cells[heading].casefold(), pattern.casefold()) for pattern in patterns)
+        yield any(fnmatchcase(cells.get(heading, "").casefold(), pattern.casefold()) for pattern in patterns)

@@ -4,14 +4,18 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from tinybearing.datasets.manifest import Entry
+from tinybearing.decision.verdict import UNKNOWN
 from tinybearing.machine import Machine
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.recordings.windowing import resampled
+from tinybearing.simulator.survey import described_loosely, described_wrongly
+from tinybearing_compiler.errors import InputError
 from tinybearing_train.encodings import ENCODINGS
 from tinybearing_train.sources.recordings import (
     UNUSABLE,
@@ -37,6 +41,15 @@ class RespeededSource(RecordingSource):
     # The speed factor is drawn log-uniformly between these two, whose defaults are chosen round figures.
     fastest: float = Field(default=1.5, ge=1, le=OVERSAMPLING)
     slowest: float = Field(default=0.85, ge=0.5, le=1)
+    # `loosely` gives no bearing, or only its size. `wrongly` gives another speed or bearing, so that a race
+    # fault becomes an example of `unknown`.
+    described: Literal["rightly", "loosely", "wrongly"] = "rightly"
+
+    @model_validator(mode="after")
+    def _check_wrongly_described(self) -> Self:
+        if self.described == "wrongly" and not set(self.windows_per_dataset) <= {"inner", "outer", "ball"}:
+            raise ValueError("only inner, outer and ball faults can be described wrongly")
+        return self
 
     def labelled_windows(self, context: SourceContext) -> Iterator[LabelledWindow]:
         entries = [entry for entry in self._entries(context) if entry.label in self.windows_per_dataset]
@@ -51,8 +64,12 @@ class RespeededSource(RecordingSource):
         self, entry: Entry, count: int, context: SourceContext
     ) -> Iterator[LabelledWindow]:
         view = ENCODINGS[context.encoding].view
-        label = self._class_index(entry, context.labels)
+        label = self._class_index(
+            replace(entry, label=UNKNOWN) if self.described == "wrongly" else entry, context.labels
+        )
         entry, recording = read_entry(entry)
+        if self.described != "rightly" and not entry.machine.configured:
+            raise InputError(f"{entry.path}: to be described {self.described}, it needs its rpm and orders")
         signal = resampled(recording, OVERSAMPLING * view.sample_rate_hz)
         # A short recording must still fill the view's shortest window when sped up, even after rounding.
         fastest = min(self.fastest, len(signal) / (OVERSAMPLING * view.min_samples) - 1e-3)
@@ -65,7 +82,10 @@ class RespeededSource(RecordingSource):
             )
             window = next(windows(respeeded, view))
             typed_rpm = entry.machine.rpm * factor * rng.normal(1, SPEED_ERROR_STD)
+            machine = Machine.of(typed_rpm, entry.machine.orders)
+            if self.described == "loosely":
+                machine = described_loosely(rng, machine)
+            elif self.described == "wrongly":
+                machine = described_wrongly(rng, machine, entry.label)
             if not window.flags & UNUSABLE:
-                yield LabelledWindow(
-                    replace(entry, machine=Machine.of(typed_rpm, entry.machine.orders)), window, label
-                )
+                yield LabelledWindow(replace(entry, machine=machine), window, label)

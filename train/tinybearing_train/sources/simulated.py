@@ -75,7 +75,7 @@ def _simulate_chunk(
         run = random_run((*seed, index), _run_samples(view, index) * SAMPLE_RATE_HZ // view.sample_rate_hz)
         window = next(windows(recording_from_array(run.signal, SAMPLE_RATE_HZ), view))
         features = encoding.features(window, run.machine)
-        if features.resolved:
+        if features.signs.resolved:
             values.append(features.values)
             labels.append(run.label)
     return np.array(values, np.int8).reshape(-1, *view.shape), np.array(labels, np.str_)

@@ -10,9 +10,19 @@ from numpy.typing import NDArray
 from tinybearing.dsp.spectrum import Spectrum
 from tinybearing.machine import Machine
 from tinybearing.views.combs import description, search, tracking, voices
-from tinybearing.views.combs.description import FLAVOUR_CHANNELS, HARMONICS, READ_LINES, SHAPE, Setting, Spectra
+from tinybearing.views.combs.description import (
+    FLAVOUR_CHANNELS,
+    HARMONICS,
+    READ_LINES,
+    SHAPE,
+    Setting,
+    Spectra,
+)
 from tinybearing.views.combs.search import OFF_SHAFT_Q16, STRAY, STRAY_OFF_SHAFT_Q16, Comb, distance_q16
 from tinybearing.views.lines import (
+    CLEAR_LINE,
+    DEPTH_PERCENT,
+    MILLIHERTZ_PER_BIN,
     MIN_SAMPLES,
     RAW_BINS,
     TAPER_SAMPLES,
@@ -23,19 +33,15 @@ from tinybearing.views.lines import (
     shared_tables,
 )
 from tinybearing.views.shaft_speed import find_speed_millirpm, is_measured, speed_tables
-from tinybearing.views.view import FOLLOWED_KINDS, Features, Series, Signs, Tables, View, macros
+from tinybearing.views.view import FOLLOWED_KINDS, NO_SERIES, Features, Series, Signs, Tables, View, macros
 from tinybearing.window import SAMPLE_RATE_HZ
 
 # A raw line's floor is the mean of this many bins, which never span two blocks of unlike gain.
 RAW_FLOOR_BINS = 16
-# Noise stands 13 dB over its floor in about one bin of 70,000, and 15 dB in one of 50 million.
-CLEAR_LINE = 35
+# Noise stands 15 dB over its floor in about one bin of 50 million.
 MODULATION_LINE = 40
 # A comb this near to a harmonic of the mains may be a rectifier's buzz on a loose wire.
 MAINS_REACH_Q16 = 1 << 16
-MILLIHERTZ_PER_BIN = 1000 * SAMPLE_RATE_HZ // WINDOW_SAMPLES
-# The depth in percent at each second step of the depth channel.
-DEPTH_PERCENT = np.rint(100 * 2 ** ((np.arange(64) - description.DEPTH_OFFSET) / 16)).astype(np.uint8)
 
 
 def features(spectrum: Spectrum, machine: Machine) -> Features:
@@ -59,12 +65,11 @@ def features(spectrum: Spectrum, machine: Machine) -> Features:
     values = description.describe(spectra, combs, setting)
     signs = Signs(
         shaft_millirpm * setting.speed_is_measured,
-        *_deepest_series(values, combs, setting),
+        _deepest_series(values, combs, setting),
         line_heights=_line_heights(values, combs, setting),
         modulated=_is_modulated(values, combs),
         smeared=tracked.smeared,
         unsteady=tracked.unsteady,
-        grades_depth=True,
     )
     return Features(values, signs)
 
@@ -88,17 +93,21 @@ def analyse(spectrum: Spectrum) -> tuple[Spectra, NDArray[np.int8], tracking.Tra
     return Spectra(white, plain, raw, search.heights(highest, white.lines), blocks.carpet), highest, tracked
 
 
-def _deepest_series(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> list[Series]:
+def _deepest_series(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> tuple[Series, ...]:
     """Of each kind. A stray comb on a harmonic of the measured speed is the shaft's own, and is passed over."""
-    both = np.maximum(values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS]).max(axis=0)
-    deepest = [Series()] * (STRAY + 1)
+    both = np.maximum(
+        values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS]
+    ).max(axis=0)
+    deepest = [NO_SERIES] * (STRAY + 1)
     for comb, channels in zip(combs, both.tolist(), strict=True):
         on_shaft = distance_q16(comb.frequency_q2 << 14, setting.shaft_q16) <= STRAY_OFF_SHAFT_Q16
         depth_percent = int(DEPTH_PERCENT[channels[len(READ_LINES)] >> 1])
-        if depth_percent > deepest[comb.kind].depth_percent and not (comb.kind == STRAY and on_shaft and setting.speed_is_measured):
+        if depth_percent > deepest[comb.kind].depth_percent and not (
+            comb.kind == STRAY and on_shaft and setting.speed_is_measured
+        ):
             lines = sum(height >= CLEAR_LINE for height in channels[:HARMONICS])
             deepest[comb.kind] = Series(comb.frequency_q2 * MILLIHERTZ_PER_BIN >> 2, depth_percent, lines)
-    return deepest
+    return tuple(deepest)
 
 
 def _line_heights(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> tuple[int, ...]:
@@ -113,7 +122,8 @@ def _line_heights(values: NDArray[np.int8], combs: list[Comb], setting: Setting)
 def _is_modulated(values: NDArray[np.int8], combs: list[Comb]) -> bool:
     mains_q16 = description.MAINS_50_HZ_Q16, description.MAINS_60_HZ_Q16
     return any(
-        height >= MODULATION_LINE and min(distance_q16(comb.frequency_q2 << 14, one) for one in mains_q16) > MAINS_REACH_Q16
+        height >= MODULATION_LINE
+        and min(distance_q16(comb.frequency_q2 << 14, one) for one in mains_q16) > MAINS_REACH_Q16
         for comb, height in zip(combs, values[:, :, 0].max(axis=0).tolist(), strict=True)
     )
 
@@ -127,7 +137,6 @@ def tables() -> Tables:
         **search.search_tables(),
         **description.description_tables(),
         **macros("TB_COMBS", globals()),
-        "tb_combs_depth_percent": DEPTH_PERCENT,
     }
 
 

@@ -13,9 +13,9 @@ from tinybearing.dsp.logarithm import EIGHTHS_SHIFT, log2_q8
 from tinybearing.views.combs.search import KINDS, STRAY, Comb, distance_q16, tooth_positions_q16
 from tinybearing.views.combs.voices import BLOCK_BINS, VOICES, EnvelopeLines
 from tinybearing.views.lines import (
+    DEPTH_OFFSET,
     ENVELOPE_BINS,
     ENVELOPE_FLOOR_BINS,
-    RAW_BINS,
     WINDOW_SAMPLES,
     bins_q16,
     nearest_bin,
@@ -44,8 +44,6 @@ LOWEST_LINE = -8
 CLOSE_HARMONICS = 2
 BROAD_SHIFT = 6
 BROAD_EXTRA_Q16 = 2 << 16
-# The depth channel is 0 at a depth of 4.4%, and has 32 steps an octave.
-DEPTH_OFFSET = 72
 SHAFT_HARMONICS = 3
 # Irregular knocks lift the foot of an envelope spectrum. These ranges of 40 Hz blocks are set against the last.
 FOOT_BLOCKS = np.array([(0, 1), (1, 2), (2, 4), (4, 12)], np.uint8)
@@ -55,7 +53,17 @@ FOREST_ORDERS = 16
 # A comb with lines between its own is part of a slower one, such as a shaft's. For each ratio of the two
 # fundamentals from 2 to 9, these are the slower comb's lines that are read. The last four share a channel.
 RIVAL_LINES = np.array(
-    [(1, 3, 5, 7), (1, 2, 4, 5), (1, 3, 5, 7), (1, 2, 3, 4), (1, 5, 7, 11), (1, 2, 3, 4), (1, 3, 5, 7), (1, 2, 4, 5)], np.uint8
+    [
+        (1, 3, 5, 7),
+        (1, 2, 4, 5),
+        (1, 3, 5, 7),
+        (1, 2, 3, 4),
+        (1, 5, 7, 11),
+        (1, 2, 3, 4),
+        (1, 3, 5, 7),
+        (1, 2, 4, 5),
+    ],
+    np.uint8,
 )
 RIVAL_CHANNELS = 5
 # Nearness to a harmonic of the shaft or of the mains is this much, less 32 for each bin between.
@@ -66,7 +74,9 @@ MAINS_50_HZ_Q16, MAINS_60_HZ_Q16 = bins_q16(3_000_000), bins_q16(3_600_000)
 DEAD_DROP = 160
 # The carpet is read from 160 Hz to 4.5 kHz, below the edges of recorders' filters.
 FIRST_CARPET_BLOCK, END_CARPET_BLOCK = 2, 56
-CENTRE_BLOCKS = np.array([min(voice.centre_bin // BLOCK_BINS, END_CARPET_BLOCK - 1) for voice in VOICES], np.uint8)
+CENTRE_BLOCKS = np.array(
+    [min(voice.centre_bin // BLOCK_BINS, END_CARPET_BLOCK - 1) for voice in VOICES], np.uint8
+)
 COLOUR_BLOCKS = 4
 
 FLAVOUR_CHANNELS = len(READ_LINES) + 3 * CLOSE_HARMONICS + SHAFT_HARMONICS + len(FOOT_BLOCKS) - 1 + 2
@@ -135,7 +145,9 @@ def peaks(lines: NDArray[np.int8], positions_q16: NDArray[np.int64]) -> NDArray[
     return np.maximum(lines.take(bins, axis=-1).max(axis=-1), LOWEST_LINE)
 
 
-def _flavour(envelopes: EnvelopeLines, positions_q16: NDArray[np.int64], shaft_q16: int) -> list[NDArray[np.integer]]:
+def _flavour(
+    envelopes: EnvelopeLines, positions_q16: NDArray[np.int64], shaft_q16: int
+) -> list[NDArray[np.integer]]:
     lines, close_q16 = envelopes.lines, positions_q16[:, :CLOSE_HARMONICS]
     heights = peaks(lines, positions_q16)
     blocks = nearest_bin(close_q16, ENVELOPE_BINS - 1) // ENVELOPE_FLOOR_BINS
@@ -151,7 +163,9 @@ def _flavour(envelopes: EnvelopeLines, positions_q16: NDArray[np.int64], shaft_q
     np.cumsum(np.maximum(lines[:, : end.max()], 0), axis=1, out=sums[:, 1:])
     broad = 4 * (sums[:, end] - sums[:, first]) // np.maximum(end - first, 1)
 
-    levels = np.stack([4 * envelopes.means[:, a:b].sum(axis=1) // (b - a) for a, b in FOOT_BLOCKS.tolist()], axis=1)
+    levels = np.stack(
+        [4 * envelopes.means[:, a:b].sum(axis=1) // (b - a) for a, b in FOOT_BLOCKS.tolist()], axis=1
+    )
     forest = lines[:, : min(FOREST_ORDERS * shaft_q16 >> 16, ENVELOPE_BINS) // 4 * 4]
     crowding = 3 * (log2_q8(1 + (forest > FOREST_LINE).sum(axis=1)) >> 6)
     of_voice = [
@@ -172,7 +186,9 @@ def _colour(carpet: NDArray[np.int64]) -> NDArray[np.int64]:
             for block in CENTRE_BLOCKS.tolist()
         ]
     )
-    return np.stack([levels - quads.min(), 32 + (levels - used.max() >> 1), 16 * np.arange(len(VOICES)) - 32], axis=1)
+    return np.stack(
+        [levels - quads.min(), 32 + (levels - used.max() >> 1), 16 * np.arange(len(VOICES)) - 32], axis=1
+    )
 
 
 def _rivals(counts: NDArray[np.int32], frequencies_q2: NDArray[np.int64]) -> NDArray[np.int64]:

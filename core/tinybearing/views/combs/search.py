@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.machine import Machine
+from tinybearing.machine import ESTIMATED_CAGE_RANGE_Q16, ESTIMATED_MAX_BSF_Q16, Machine
 from tinybearing.views.lines import ENVELOPE_BINS, HIGHEST_STRIKE_BIN, nearest_bin, strike_orders_q16
 from tinybearing.views.view import Tables, macros
 
@@ -22,10 +22,32 @@ KINDS = (OUTER, OUTER, INNER, INNER, BALL, BALL, CAGE, STRAY, STRAY, STRAY)
 TEETH = np.array(
     [
         [(2, 0, 0, 4), (4, 0, 0, 3), (6, 0, 0, 2), (8, 0, 0, 1), *[(0, 0, 0, 0)] * 5],
-        [(2, 0, 0, 4), (4, 0, 0, 3), (6, 0, 0, 1), *((2, side, 0, 1) for side in (-2, -1, 1, 2)), (4, -1, 0, 1), (4, 1, 0, 1)],
-        [(2, 0, 0, 4), (4, 0, 0, 3), (6, 0, 0, 1), (1, 0, 0, 1), *((half, 0, side, 1) for half in (2, 4) for side in (-1, 1)), (0, 0, 0, 0)],
+        [
+            (2, 0, 0, 4),
+            (4, 0, 0, 3),
+            (6, 0, 0, 1),
+            *((2, side, 0, 1) for side in (-2, -1, 1, 2)),
+            (4, -1, 0, 1),
+            (4, 1, 0, 1),
+        ],
+        [
+            (2, 0, 0, 4),
+            (4, 0, 0, 3),
+            (6, 0, 0, 1),
+            (1, 0, 0, 1),
+            *((half, 0, side, 1) for half in (2, 4) for side in (-1, 1)),
+            (0, 0, 0, 0),
+        ],
         [(2, 0, 0, 4), (4, 0, 0, 3), (6, 0, 0, 2), (8, 0, 0, 1), *[(0, 0, 0, 0)] * 5],
-        [(2, 0, 0, 4), (4, 0, 0, 3), (6, 0, 0, 1), (8, 0, 0, 1), (2, -1, 0, 1), (2, 1, 0, 1), *[(0, 0, 0, 0)] * 3],
+        [
+            (2, 0, 0, 4),
+            (4, 0, 0, 3),
+            (6, 0, 0, 1),
+            (8, 0, 0, 1),
+            (2, -1, 0, 1),
+            (2, 1, 0, 1),
+            *[(0, 0, 0, 0)] * 3,
+        ],
     ],
     np.int8,
 )
@@ -81,7 +103,7 @@ def heights(highest: NDArray[np.int8], white: NDArray[np.int8]) -> NDArray[np.in
 
 
 def cage_order_q16(machine: Machine) -> int:
-    return machine.ftf_q16 or ANY_CAGE_Q16
+    return machine.ftf_q16 if machine.has_orders or machine.is_estimated else ANY_CAGE_Q16
 
 
 def order_ranges_q16(machine: Machine) -> NDArray[np.int64]:
@@ -112,14 +134,18 @@ def distance_q16(position_q16: NDArray[np.int64] | int, period_q16: int) -> NDAr
 def find_combs(counts: NDArray[np.int32], machine: Machine, shaft_q16: int) -> list[Comb]:
     """One for each of `KINDS`. `counts` are the bins' `heights`."""
     cage_q16 = cage_order_q16(machine) * shaft_q16 >> 16
-    ranges_q2 = (order_ranges_q16(machine) * shaft_q16 + (1 << 29) >> 30).clip(1, 4 * HIGHEST_STRIKE_BIN).tolist()
+    ranges_q2 = (
+        (order_ranges_q16(machine) * shaft_q16 + (1 << 29) >> 30).clip(1, 4 * HIGHEST_STRIKE_BIN).tolist()
+    )
     combs = []
     for kind, (low_q2, high_q2) in enumerate(ranges_q2):
         found_q2, scores = _scored(counts, kind, low_q2, high_q2, shaft_q16, cage_q16)
         best_q2 = _best(found_q2, scores, (low_q2 + high_q2) // 2)
         combs.append(Comb(kind, best_q2, low_q2, high_q2))
         if kind != CAGE:
-            other = (np.abs(found_q2 - best_q2) << 14 > APART_Q16) & (distance_q16(found_q2 << 14, shaft_q16) > OFF_SHAFT_Q16)
+            other = (np.abs(found_q2 - best_q2) << 14 > APART_Q16) & (
+                distance_q16(found_q2 << 14, shaft_q16) > OFF_SHAFT_Q16
+            )
             combs.append(Comb(kind, _best(found_q2[other], scores[other], best_q2), low_q2, high_q2))
 
     low_q2, high_q2 = max(LOWEST_STRAY_Q16 * shaft_q16 >> 30, 4 * LOWEST_STRAY_BIN), 4 * HIGHEST_STRIKE_BIN
@@ -146,7 +172,9 @@ def _scored(
     # A tie goes to the middle of the bin.
     tried_q2 = (4 * bins[:, None] + np.array([0, 1, -1, -2])).clip(low_q2, high_q2)
     positions_q16 = tooth_positions_q16(tried_q2.ravel(), TEETH[kind], shaft_q16, cage_q16)
-    scores = (counts[nearest_bin(positions_q16, ENVELOPE_BINS)] @ TEETH[kind, :, 3].astype(np.int64)).reshape(-1, 4)
+    scores = (counts[nearest_bin(positions_q16, ENVELOPE_BINS)] @ TEETH[kind, :, 3].astype(np.int64)).reshape(
+        -1, 4
+    )
     found_q2 = tried_q2[np.arange(len(bins)), scores.argmax(axis=1)]
     edge_costs = EDGE_COST * np.abs(2 * found_q2 - low_q2 - high_q2) // (high_q2 - low_q2 + 1)
     return found_q2, scores.max(axis=1) - edge_costs * (kind != STRAY)
@@ -162,6 +190,9 @@ def search_tables() -> Tables:
         "tb_combs_slip_q16": SLIP_Q16.astype(np.int32),
         "tb_combs_estimated_q16": ESTIMATED_Q16.astype(np.int32),
         "tb_combs_any_orders_q16": ANY_ORDERS_Q16.astype(np.int32),
+        "TB_COMBS_ESTIMATED_CAGE_LOW_Q16": ESTIMATED_CAGE_RANGE_Q16[0],
+        "TB_COMBS_ESTIMATED_CAGE_HIGH_Q16": ESTIMATED_CAGE_RANGE_Q16[1],
+        "TB_COMBS_ESTIMATED_MAX_BSF_Q16": ESTIMATED_MAX_BSF_Q16,
         "TB_COMBS_TEETH": TEETH.shape[1],
         "TB_COMBS_COUNT": len(KINDS),
         **macros("TB_COMBS", globals()),

@@ -51,6 +51,8 @@ TRIANGLE_EXTRA_BINS = 50
 # The local oscillator's table fits the flash's data cache.
 OSCILLATOR_BITS = 5
 OSCILLATOR = fft_q15.twiddle_words(-2 * np.pi * np.arange(1 << OSCILLATOR_BITS) / (1 << OSCILLATOR_BITS))
+# 5 Hz, in turns a sample: far below any band, and only keeps a division sound.
+LOWEST_RATE_Q16 = 256
 # A line whose rate moves by a quarter from one knot to the next has been lost.
 MAX_STEP_Q8 = KNOT_SAMPLES * 256 // 4
 # Past 12% between its fastest and slowest, the mean speed is no longer near enough to name a fault by.
@@ -114,7 +116,9 @@ def resample(samples: NDArray[np.int16], count: int, warp: Warp) -> NDArray[np.i
     """
     per_knot = len(samples) // KNOTS
     steps = np.arange(per_knot) * np.diff(warp)[:, None]
-    positions_q8 = ((warp[:-1, None] * per_knot + steps) // KNOT_SAMPLES).ravel().clip(0, ((count - 1) << 8) - 1)
+    positions_q8 = (
+        ((warp[:-1, None] * per_knot + steps) // KNOT_SAMPLES).ravel().clip(0, ((count - 1) << 8) - 1)
+    )
     before, after = (samples[(positions_q8 >> 8) + step].astype(np.int64) for step in (0, 1))
     return (3 * ((before << 8) + (after - before) * (positions_q8 & 255)) >> 10).astype(np.int16)
 
@@ -170,10 +174,10 @@ def _follow(probe: NDArray[np.int16], count: int, centre_bin: int) -> Warp | Non
     rate_q16 = centre_bin * 65_536 // PROBE_SAMPLES
     for _ in range(2):
         steps_q16 = _phase_steps_q16(centred[: knots * KNOT_SAMPLES], rate_q16)
-        mean_step_q16 = (int(steps_q16.sum()) + (knots - 1 << 15)) // (knots - 1) - (1 << 15)
-        rate_q16 = max(rate_q16 + (mean_step_q16 >> KNOT_SAMPLES.bit_length() - 1), 256)
+        mean_step_q16 = int(steps_q16.sum()) // (knots - 1)
+        rate_q16 = max(rate_q16 + mean_step_q16 // KNOT_SAMPLES, LOWEST_RATE_Q16)
     # A step's share of a turn over the turns a sample is how far the shaft gains on the clock, in samples.
-    gains_q8 = ((steps_q16 - mean_step_q16 + 2 * rate_q16 * KNOT_SAMPLES) << 8) // rate_q16 - (2 * KNOT_SAMPLES << 8)
+    gains_q8 = ((steps_q16 - mean_step_q16) << 8) // rate_q16
     padded = np.concatenate([gains_q8[:1], gains_q8, gains_q8[-1:]])
     gains_q8 = (padded[:-2] + 2 * gains_q8 + padded[2:] + 2) >> 2
     if np.abs(gains_q8).max() > MAX_STEP_Q8:
@@ -183,9 +187,11 @@ def _follow(probe: NDArray[np.int16], count: int, centre_bin: int) -> Warp | Non
     warp = np.zeros(KNOTS + 1, np.int64)
     for knot in range(KNOTS):
         nearest = min((int(warp[knot]) >> 8) // KNOT_SAMPLES, KNOTS - 1)
-        past_q8 = min(int(warp[knot]) + (KNOT_SAMPLES << 7) - (nearest * KNOT_SAMPLES << 8), KNOT_SAMPLES << 8)
+        past_q8 = min(
+            int(warp[knot]) + (KNOT_SAMPLES << 7) - (nearest * KNOT_SAMPLES << 8), KNOT_SAMPLES << 8
+        )
         here, there = gains_q8[nearest : nearest + 2].tolist()
-        gain_q8 = here + ((there - here) * past_q8 >> 8 + KNOT_SAMPLES.bit_length() - 1)
+        gain_q8 = here + (there - here) * past_q8 // (KNOT_SAMPLES << 8)
         warp[knot + 1] = warp[knot] + (KNOT_SAMPLES << 8) ** 2 // ((KNOT_SAMPLES << 8) + gain_q8)
     return warp
 
@@ -213,6 +219,7 @@ def _angles_q16(real: NDArray[np.int64], imaginary: NDArray[np.int64]) -> NDArra
 def tracking_tables() -> Tables:
     return {
         **macros("TB_TRACKING", globals()),
+        "TB_TRACKING_BANDS": len(BANDS),
         "tb_tracking_bands": np.array(BANDS, np.uint8),
         "tb_tracking_oscillator": OSCILLATOR,
     }

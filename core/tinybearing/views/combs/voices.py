@@ -55,7 +55,9 @@ _PEAK_WEIGHTS = [
 ]
 # Eight blocks at this weight stay within the FFT's limit.
 RAW_WEIGHT = 21_000
-_RAW_WEIGHTS = np.repeat(np.array([0, RAW_WEIGHT, 0], np.int32), [FIRST_RAW_BIN, RAW_BINS - FIRST_RAW_BIN, RAW_BINS])
+_RAW_WEIGHTS = np.repeat(
+    np.array([0, RAW_WEIGHT, 0], np.int32), [FIRST_RAW_BIN, RAW_BINS - FIRST_RAW_BIN, RAW_BINS]
+)
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,16 @@ def block_spectrum(spectrum: Spectrum) -> BlockSpectrum:
     parts = (real * real + imaginary * imaginary).reshape(-1, CARPET_PART_BINS).sum(axis=1)
     parts = parts.reshape(-1, BLOCK_BINS // CARPET_PART_BINS)
     energies = parts.sum(axis=1)
-    shifts = np.array([max(energy.bit_length() - BLOCK_ENERGY_BITS + 1, 0) // 2 for energy in energies.tolist()])
+    shifts = np.array(
+        [max(energy.bit_length() - BLOCK_ENERGY_BITS + 1, 0) // 2 for energy in energies.tolist()]
+    )
     halves = ((1 << shifts) >> 1)[:, None]
     packed = (bins.reshape(2, -1, BLOCK_BINS) + halves) >> shifts[:, None]
     carpet = log2_wide_q8(parts).sum(axis=1) // parts.shape[1] >> EIGHTHS_SHIFT
     energies = (energies >> ENERGY_SHIFT) + 1
-    return BlockSpectrum(packed.reshape(2, -1).astype(np.int32), shifts, energies, carpet, spectrum.sample_count)
+    return BlockSpectrum(
+        packed.reshape(2, -1).astype(np.int32), shifts, energies, carpet, spectrum.sample_count
+    )
 
 
 def plain_envelopes(spectrum: BlockSpectrum) -> list[NDArray[np.int16]]:
@@ -116,16 +122,18 @@ def _plain_weights(spectrum: BlockSpectrum, index: int) -> NDArray[np.int32]:
     shifts = spectrum.shifts[blocks]
     gain_bits = min(gain_bits, int((15 - np.frexp(peaks)[1] - shifts)[peaks > 0].min()))
     multipliers = np.where(peaks > 0, (1 << 32) >> np.clip(16 - gain_bits - shifts, 2, 33), 0)
-    return ((voice.white_weights.reshape(-1, BLOCK_BINS) * multipliers[:, None]) >> 16).ravel().astype(np.int32)
+    return (
+        ((voice.white_weights.reshape(-1, BLOCK_BINS) * multipliers[:, None]) >> 16).ravel().astype(np.int32)
+    )
 
 
 def envelope_probe(envelopes: list[NDArray[np.int16]], sample_count: int) -> NDArray[np.int16]:
     """The sum of the envelopes, each over its own mean, as `PROBE_SAMPLES` bytes."""
     probe = np.zeros(PROBE_SAMPLES, np.int32)
     for envelope in envelopes:
-        gain_q16 = (PROBE_MEAN << 16) // max(_mean(envelope, sample_count), PROBE_MEAN)
+        gain_q15 = (PROBE_MEAN << 15) // max(_mean(envelope, sample_count), PROBE_MEAN + 1)
         paired = envelope.reshape(PROBE_SAMPLES, -1).astype(np.int32)
-        probe += ((paired[:, 0] + paired[:, -1]) * gain_q16) >> 17
+        probe += ((paired[:, 0] + paired[:, -1]) * gain_q15) >> 16
     return np.minimum(probe, 255).astype(np.int16)
 
 
@@ -142,7 +150,9 @@ def envelope_lines(envelopes: list[NDArray[np.int16]], sample_count: int, warp: 
     for row, envelope in enumerate(envelopes):
         count = len(envelope) * sample_count // WINDOW_SAMPLES
         steady = envelope if warp is None else resample(envelope, count, warp)
-        heights, block_means = over_floor(eighths(log2_power(fft_q15.real_fft(steady, count))), ENVELOPE_FLOOR_BINS)
+        heights, block_means = over_floor(
+            eighths(log2_power(fft_q15.real_fft(steady, count))), ENVELOPE_FLOOR_BINS
+        )
         lines[row, : len(heights)] = heights
         means[row, : len(block_means)] = block_means
         means[row, len(block_means) :] = block_means[-1]

@@ -8,15 +8,24 @@ import numpy as np
 
 from tinybearing.dsp.spectrum import Spectrum
 from tinybearing.machine import Machine
-from tinybearing.views.lines import MIN_SAMPLES, TAPER_SAMPLES, WINDOW_SAMPLES, can_resolve, shared_tables
+from tinybearing.views.lines import (
+    DEPTH_PERCENT,
+    MIN_SAMPLES,
+    TAPER_SAMPLES,
+    WINDOW_SAMPLES,
+    can_resolve,
+    shared_tables,
+)
 from tinybearing.views.orders.order_map import LINES, SHAPE, Family, OrderLine, map_tables, order_map
 from tinybearing.views.orders.spectra import find_lines, lines_tables
 from tinybearing.views.shaft_speed import find_speed_millirpm, is_measured, speed_tables
-from tinybearing.views.view import Features, Signs, Tables, View
+from tinybearing.views.view import NO_SERIES, Features, Series, Signs, Tables, View
 from tinybearing.window import SAMPLE_RATE_HZ
 
 # The channels that hold the outer, inner and ball lines themselves.
 FAULT_CHANNELS = [LINES.index(OrderLine(family, 2)) for family in (Family.OUTER, Family.INNER, Family.BALL)]
+# A whitened envelope's floor lies at a depth of about 2.2%, so a line's height less this gives its depth.
+FLOOR_UNDER_DEPTH = 24
 
 
 def features(spectrum: Spectrum, machine: Machine) -> Features:
@@ -26,16 +35,22 @@ def features(spectrum: Spectrum, machine: Machine) -> Features:
     highest = lines.envelopes.max(axis=0)
     shaft_millirpm = find_speed_millirpm(lines.raw, highest, machine)
     values = order_map(lines, machine, shaft_millirpm, spectrum.sample_count)
+    heights = values[:, :, FAULT_CHANNELS].max(axis=1).T
+    depths = DEPTH_PERCENT.take(heights.max(axis=1).astype(int) - FLOOR_UNDER_DEPTH, mode="clip")
     signs = Signs(
         shaft_millirpm=shaft_millirpm * is_measured(lines.raw, highest, shaft_millirpm),
-        line_heights=tuple(values[:, :, FAULT_CHANNELS].max(axis=1).T.ravel().tolist()),
+        series=(*(Series(depth_percent=depth) for depth in depths.tolist()), NO_SERIES, NO_SERIES),
+        line_heights=tuple(heights.ravel().tolist()),
     )
     return Features(values, signs)
 
 
 def tables() -> Tables:
-    fault_channels = {"tb_orders_fault_channels": np.array(FAULT_CHANNELS, np.uint8)}
-    return {**shared_tables(), **lines_tables(), **speed_tables(), **map_tables(), **fault_channels}
+    own: Tables = {
+        "tb_orders_fault_channels": np.array(FAULT_CHANNELS, np.uint8),
+        "TB_ORDERS_FLOOR_UNDER_DEPTH": FLOOR_UNDER_DEPTH,
+    }
+    return {**shared_tables(), **lines_tables(), **speed_tables(), **map_tables(), **own}
 
 
 ORDERS = View(

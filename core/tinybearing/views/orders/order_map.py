@@ -4,8 +4,6 @@ The map is voices x slips x channels. Along the slip axis every fault frequency 
 per cent, so at one place on it all of a defect's harmonics and sidebands line up.
 """
 
-from tinybearing.views.lines import ENVELOPE_BINS, WINDOW_SAMPLES, bins_q16, nearest_bin, strike_orders_q16
-from tinybearing.views.orders.spectra import VOICES, LineSpectra
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -14,6 +12,8 @@ from numpy.typing import NDArray
 
 from tinybearing.dsp.logarithm import FRACTION_BITS, log2_q8
 from tinybearing.machine import Machine
+from tinybearing.views.lines import ENVELOPE_BINS, WINDOW_SAMPLES, bins_q16, nearest_bin, strike_orders_q16
+from tinybearing.views.orders.spectra import VOICES, LineSpectra
 from tinybearing.views.view import Tables
 
 

@@ -1,6 +1,5 @@
 """Spectra as lines over their own floor, in eighths of an octave of power (0.376 dB)."""
 
-from tinybearing.views.lines import ENVELOPE_BINS, ENVELOPE_FLOOR_BINS, RAW_BINS, VOICE_SHAPES, WINDOW_SAMPLES, eighths, over_floor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,16 @@ from numpy.typing import NDArray
 from tinybearing.dsp import fft_q15, logarithm, whitening
 from tinybearing.dsp.spectrum import Spectrum
 from tinybearing.dsp.voice import Voice, weighted_envelope
+from tinybearing.views.lines import (
+    ENVELOPE_BINS,
+    ENVELOPE_FLOOR_BINS,
+    RAW_BINS,
+    VOICE_SHAPES,
+    WINDOW_SAMPLES,
+    eighths,
+    over_floor,
+)
 from tinybearing.views.view import Tables
-
 
 VOICES = tuple(Voice.of(*shape, WINDOW_SAMPLES // 2) for shape in VOICE_SHAPES)
 

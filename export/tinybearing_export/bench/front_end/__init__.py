@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from tinybearing.dsp import radix4
 from tinybearing.dsp.voice import GAUSSIAN
 from tinybearing.machine import Machine
+from tinybearing.protocol.layout import size_of, unpack
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.toolchain import firmware_dir
+from tinybearing.views.combs import COMBS, voices
 from tinybearing.views.orders.spectra import VOICES
-from tinybearing.views.view import Features, View
+from tinybearing.views.view import Features, Signs, View
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_compiler import toolchain
 from tinybearing_compiler.cycle_model.cost import Cost
@@ -27,7 +29,7 @@ FOLDER = Path(__file__).parent
 ENTRY = "run_front_end"
 # tb_machine_t and tb_features_t.
 _MACHINE = struct.Struct("<5I")
-_FEATURES = struct.Struct("<II?3x")
+_FEATURES = struct.Struct(f"<I{size_of(Signs)}s")
 
 # The baseline rounds in other places, so its int8 features may differ from ours by this root mean square. A
 # chosen figure.
@@ -38,7 +40,7 @@ _CMSIS_DSP_ROUTINES = {
     "BasicMathFunctions": ("offset_q15", "shift_q15"),
     "CommonTables": ("common_tables", "const_structs"),
     "ComplexMathFunctions": ("cmplx_mag_f32", "cmplx_mag_squared_f32", "cmplx_mult_real_q15"),
-    "StatisticsFunctions": ("accumulate_f32", "max_no_idx_q15", "mean_q15"),
+    "StatisticsFunctions": ("accumulate_f32", "max_no_idx_q15", "mean_q15", "power_f32"),
     "SupportFunctions": ("fill_f32", "q15_to_float"),
     "TransformFunctions": (
         *("bitreversal", "bitreversal2", "cfft_f32", "cfft_init_f32", "cfft_radix8_f32"),
@@ -58,7 +60,7 @@ def measure_front_end(view: View, target: Target) -> dict[str, Cost]:
         features, costs[name] = CompiledFrontEnd(view, program(view)).measure(
             samples, EXAMPLE_MACHINE, target
         )
-        if (error_steps := _difference_steps(features, expected)) > tolerance_steps:
+        if (error_steps := _difference_steps(view, features, expected)) > tolerance_steps:
             raise JobError(f"the {name} front end of the {view.name} view is {error_steps:.2f} steps off")
     return costs
 
@@ -101,11 +103,9 @@ class CompiledFrontEnd:
         return start, len(samples), self._machine, self._features
 
     def _read_features(self) -> Features:
-        address, shaft_millirpm, resolved = _FEATURES.unpack(
-            self.processor.read(self._features, _FEATURES.size)
-        )
+        address, signs = _FEATURES.unpack(self.processor.read(self._features, _FEATURES.size))
         values = np.frombuffer(self.processor.read(address, int(np.prod(self._shape))), np.int8)
-        return Features(values.reshape(self._shape), resolved, shaft_millirpm)
+        return Features(values.reshape(self._shape), unpack(Signs, signs))
 
 
 def baseline_program(view: View) -> Path:
@@ -135,7 +135,10 @@ def baseline_program(view: View) -> Path:
 
 def _baseline_tables(view: View) -> dict[str, str]:
     points = view.window_samples // 2
-    weights = [np.pad(voice.weights, (0, voice.points - voice.bin_count)) for voice in VOICES]
+    weights = [
+        np.pad(voice.weights, (0, voice.points - voice.bin_count))
+        for voice in (voices.VOICES if view is COMBS else VOICES)
+    ]
     constants: Constants = {
         "split_twiddles": _cosines_and_sines(radix4.split_angles(points)),
         "merge_twiddles": _cosines_and_sines(2 * np.pi * np.arange(points // 2) / points),
@@ -156,5 +159,7 @@ def _example_window(view: View) -> NDArray[np.int16]:
     return np.rint(window * (30_000 / np.abs(window).max())).astype(np.int16)
 
 
-def _difference_steps(features: Features, expected: Features) -> float:
-    return float(np.sqrt(np.mean(np.square(features.values.astype(np.int32) - expected.values))))
+def _difference_steps(view: View, features: Features, expected: Features) -> float:
+    """Where the `combs` view finds only noise, any rounding moves its combs. So only the fault's own counts."""
+    differences = features.values.astype(np.int32) - expected.values
+    return float(np.sqrt(np.mean(np.square(differences[:, 0] if view is COMBS else differences))))

@@ -45,8 +45,8 @@ Examples:
 )
 @click.option(
     "--view",
-    type=click.Choice(["orders", "spectrum", "image"]),
-    help="What the model reads. Left out: orders with a bearing, unless spectrum does better.",
+    type=click.Choice(["combs", "orders", "spectrum", "image"]),
+    help="What the model reads. Left out: the base model's view with a bearing, unless spectrum does better.",
 )
 @click.option("--trust-healthy", is_flag=True, help="Learn --healthy files even if they show a clear fault.")
 @click.option(

@@ -35,6 +35,7 @@ def command(manifest: Path, model_name: str, jobs: int | None, as_json: bool) ->
         return
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(_figures_table(evaluation["datasets"], evaluation["mean"]))
+    console.print(_shares_table(evaluation["shares"]))
     for name, row in evaluation["datasets"].items():
         console.print(_confusion_table(name, row))
 
@@ -54,6 +55,19 @@ def _figures_table(datasets: Mapping[str, Any], mean: Mapping[str, Any]) -> "Tab
             name, table.caption = f"{name} *", "* The model was trained on this dataset."
         table.add_row(
             name, *(f"{figure(row, key)} ({figure(row['classical'], key)})" for key in MEAN_FIGURES)
+        )
+    return table
+
+
+def _shares_table(shares: Mapping[str, Any]) -> "Table":
+    from rich.table import Table
+
+    from tinybearing.analysis.evaluation import SHARE_HEADINGS
+
+    table = Table("\nall recordings", "model", "classical", box=None)
+    for key, heading in SHARE_HEADINGS.items():
+        table.add_row(
+            heading, *("-" if of[key] is None else f"{of[key]:.1%}" for of in (shares, shares["classical"]))
         )
     return table
 

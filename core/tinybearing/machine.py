@@ -5,6 +5,8 @@ from enum import IntEnum
 
 ORDER_FRACTION_BITS = 16
 MILLI = 1000
+# No bearing's races strike less often a turn: this is the outer race of one with 6 balls.
+LOWEST_STRIKE_ORDER = 2.3
 # Any real bearing's cage turns at 0.25 to 0.49 of the shaft's speed, and its balls at far under 256 times it.
 ESTIMATED_CAGE_RANGE_Q16 = (16_384, 32_000)
 ESTIMATED_MAX_BSF_Q16 = 1 << 24

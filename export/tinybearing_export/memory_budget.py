@@ -36,5 +36,5 @@ def network_target(model: Model | None, board: str = DEFAULT_BOARD) -> Target:
 
 
 def _second_ram_bytes(model: Model) -> int:
-    """The stack and the TB_SECOND_RAM variables: a window of int16, and the live and the replay's state."""
-    return STACK_BYTES + _QUEUE_AND_SETTINGS_BYTES + 2 * model.view.window_samples + 2 * STATE_BYTES
+    """The stack and the TB_SECOND_RAM variables: a window of int16, and the state."""
+    return STACK_BYTES + _QUEUE_AND_SETTINGS_BYTES + 2 * model.view.window_samples + STATE_BYTES

@@ -91,6 +91,7 @@ typedef struct {
     char zone; /* 'A' to 'D' by ISO 20816-3, or 0. */
     bool learning;
     bool alarm;
+    const char *severity; /* Of a fault, such as "suspected"; else NULL. */
 } tb_panel_t;
 
 /* Sets the display, the lights and the alarm output, once a window. Takes 50 ms at most. */

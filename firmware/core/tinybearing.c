@@ -48,3 +48,7 @@ const char *tb_verdict_name(uint8_t verdict) {
 const char *tb_reason_text(uint8_t reason) {
     return reason < sizeof tb_reason_texts / sizeof *tb_reason_texts ? tb_reason_texts[reason] : "";
 }
+
+const char *tb_severity_name(uint8_t severity) {
+    return severity <= TB_SEVERITY_SEVERE ? tb_severity_names[severity] : "";
+}

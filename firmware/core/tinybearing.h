@@ -62,6 +62,9 @@ const char *tb_verdict_name(uint8_t verdict);
 /* A phrase for tb_decision_t's `reason`; empty for TB_REASON_NONE. */
 const char *tb_reason_text(uint8_t reason);
 
+/* "none", "suspected", "developed" or "severe", for tb_decision_t's `severity`. */
+const char *tb_severity_name(uint8_t severity);
+
 typedef void (*tb_judgement_handler_t)(void *context, const tb_judgement_t *judgement);
 
 /* `machine` may be changed between pushes, as by a tachometer. `state.baseline` may be stored and restored.

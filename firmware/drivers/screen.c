@@ -86,6 +86,8 @@ static void draw_wrapped(tb_screen_t *screen, unsigned page, unsigned end_page, 
 static text_line_t status_line(const tb_panel_t *panel) {
     text_line_t line = {0};
     append(&line, panel->alarm ? "alarm  " : "");
+    append(&line, panel->severity ? panel->severity : "");
+    append(&line, panel->severity ? "  " : "");
     append(&line, panel->learning ? "learning" : "");
     return line;
 }

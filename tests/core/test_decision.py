@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tinybearing.decision.lines import Lines
-from tinybearing.decision.odds import softmax_q15
 
 from tests.core.observations import (
     AT_REST,
@@ -17,16 +15,18 @@ from tests.core.observations import (
     LABELS,
     NOISE,
     ROUGH,
-    RULES,
     WEAK_OUTER,
     WILD,
     at_speed,
     learned,
-    outer_line,
     profile,
     run,
+    with_outer_line,
+    with_series,
+    with_signs,
 )
-from tinybearing.decision import DECISION_BYTES, STATE_BYTES, Decision, Reason, State, Status
+from tinybearing.decision import DECISION_BYTES, STATE_BYTES, Decision, Reason, Severity, State, Status
+from tinybearing.decision.grading import softmax_q15
 from tinybearing.machine import Machine
 from tinybearing.window import WindowFlags
 
@@ -57,19 +57,25 @@ def test_the_verdict_follows_the_average_of_a_span():
         (replace(HEALTHY, flags=WindowFlags.CLIPPED), "sensor-fault", Reason.CLIPPED),
         (GAP, "no-verdict", Reason.GAP),
         (replace(HEALTHY, sample_count=99), "no-verdict", Reason.TOO_SHORT),
-        (replace(HEALTHY, resolved=False), "no-verdict", Reason.UNRESOLVED),
+        (with_signs(HEALTHY, resolved=False), "no-verdict", Reason.UNRESOLVED),
         (NOISE, "no-verdict", Reason.ONLY_NOISE),
         (replace(AT_REST, flags=WindowFlags.NONE), "no-verdict", Reason.ONLY_NOISE),
-        (replace(WEAK_OUTER, lines=Lines.NONE), "no-verdict", Reason.ONLY_NOISE),
-        (replace(CLEAR_OUTER, lines=Lines.HUM), "no-verdict", Reason.ONLY_NOISE),
-        (replace(WEAK_OUTER, lines=Lines.HUM, kurtosis_q8=8 * 256), "no-verdict", Reason.ONLY_NOISE),
-        (replace(CLEAR_OUTER, lines=Lines.HUM, kurtosis_q8=8 * 256), "outer", Reason.NONE),
-        (replace(CLEAR_OUTER, lines=Lines.NONE), "outer", Reason.NONE),
-        (replace(WEAK_OUTER, lines=Lines.NONE, kurtosis_q8=8 * 256), "outer", Reason.NONE),
+        (replace(HEALTHY, profile=profile(tones=1)), "no-verdict", Reason.ONLY_NOISE),
+        (replace(HEALTHY, profile=profile(tones=0, high_tone=True)), "no-verdict", Reason.ONLY_NOISE),
+        (replace(HEALTHY, profile=profile(tones=1, resonance=1)), "healthy", Reason.NONE),
+        (with_signs(NOISE, modulated=True, shaft_millirpm=1), "healthy", Reason.NONE),
+        (replace(CLEAR_INNER, profile=profile(tones=1, is_pure_tone=True)), "no-verdict", Reason.ONLY_NOISE),
+        (replace(NOISE, logits=CLEAR_OUTER.logits), "no-verdict", Reason.ONLY_NOISE),
+        (replace(NOISE, logits=WEAK_OUTER.logits, kurtosis_q8=8 * 256), "no-verdict", Reason.ONLY_NOISE),
+        (replace(NOISE, logits=CLEAR_OUTER.logits, kurtosis_q8=8 * 256), "outer", Reason.NONE),
         (replace(NOISE, kurtosis_q8=8 * 256), "no-verdict", Reason.ONLY_NOISE),
         (AT_REST, "stopped", Reason.AT_REST),
-        (replace(AT_REST, lines=Lines.HIGH), "stopped", Reason.AT_REST),
-        (replace(AT_REST, lines=Lines.MECHANICAL), "healthy", Reason.NONE),
+        (replace(HEALTHY, profile=profile(-50, tones=2, high_tone=True)), "stopped", Reason.AT_REST),
+        (replace(HEALTHY, profile=profile(-50, tones=3)), "healthy", Reason.NONE),
+        (replace(HEALTHY, profile=profile(is_narrow=True)), "no-verdict", Reason.NARROW_BAND),
+        (with_signs(CLEAR_OUTER, unsteady=True), "no-verdict", Reason.UNSTEADY),
+        (with_signs(HEALTHY, smeared=True), "no-verdict", Reason.UNSTEADY),
+        (with_signs(CLEAR_OUTER, smeared=True), "outer", Reason.NONE),
     ],
 )
 def test_signal_checks(seen, verdict, reason):
@@ -77,9 +83,15 @@ def test_signal_checks(seen, verdict, reason):
     assert (decision.verdict, decision.reason) == (verdict, reason)
 
 
-def test_a_board_with_no_bearing_says_so_whatever_the_signal():
-    decisions, _ = run([HEALTHY, FLAT, AT_REST], machine=Machine())
-    assert {decision.reason for decision in decisions} == {Reason.NOT_CONFIGURED}
+def test_a_board_that_was_never_configured_says_so_whatever_the_signal():
+    for needs_bearing, reason in ((True, Reason.NOT_CONFIGURED), (False, Reason.NO_SPEED)):
+        decisions, _ = run([HEALTHY, FLAT, AT_REST], machine=Machine(), needs_bearing=needs_bearing)
+        assert {decision.reason for decision in decisions} == {reason}
+
+
+def test_a_speed_is_enough_unless_the_view_needs_a_bearing():
+    assert verdicts([CLEAR_OUTER], machine=Machine(1_500_000)) == ["outer"]
+    assert verdicts([CLEAR_OUTER], machine=Machine(1_500_000), needs_bearing=True) == ["no-verdict"]
 
 
 def test_a_tachometer_at_rest_means_stopped_unless_the_machine_is_heard():
@@ -88,13 +100,72 @@ def test_a_tachometer_at_rest_means_stopped_unless_the_machine_is_heard():
 
 
 def test_a_fall_from_the_baseline_means_stopped():
-    quieter, far_quieter = replace(NOISE, profile=profile(-7)), replace(HEALTHY, profile=profile(-19))
+    quieter, far_quieter = (
+        replace(NOISE, profile=profile(-7, tones=0)),
+        replace(HEALTHY, profile=profile(-19)),
+    )
     assert verdicts([NOISE, quieter, far_quieter], learned()) == ["no-verdict", "stopped", "stopped"]
 
 
-def test_a_clear_fault_raises_the_alarm_in_one_span_and_a_weak_one_in_two():
+def test_a_developed_fault_raises_the_alarm_in_one_span_and_a_suspected_one_never():
     assert alarms([CLEAR_OUTER] * 3) == [None, None, "outer"]
-    assert alarms([WEAK_OUTER] * 6) == [None] * 5 + ["outer"]
+    assert not any(alarms([WEAK_OUTER] * 100))
+
+
+@pytest.mark.parametrize(
+    ("lead", "depth_percent", "lines", "severity"),
+    [
+        (-5, 90, 5, Severity.NONE),
+        (20, 90, 5, Severity.SUSPECTED),
+        (90, 24, 5, Severity.SUSPECTED),
+        (30, 25, 1, Severity.DEVELOPED),
+        (100, 0, 0, Severity.DEVELOPED),
+        (30, 90, 2, Severity.DEVELOPED),
+        (30, 90, 3, Severity.SEVERE),
+    ],
+)
+def test_severity_rests_on_the_networks_lead_and_the_depth_of_the_impacts(
+    lead, depth_percent, lines, severity
+):
+    seen = with_series(replace(HEALTHY, logits=(0, -90, lead, -90)), "outer", depth_percent, lines)
+    assert run([seen])[0][0].severity == severity
+
+
+def test_another_kinds_depth_does_not_develop_a_fault():
+    seen = with_series(replace(HEALTHY, logits=(0, -90, 60, -90)), "inner", 90, 5)
+    assert run([seen])[0][0].severity == Severity.SUSPECTED
+
+
+@pytest.mark.parametrize(("carpet_db", "severity"), [(3, "suspected"), (8, "developed"), (17, "severe")])
+def test_growth_over_the_baseline_raises_the_grade(carpet_db, severity):
+    last = run([replace(WEAK_OUTER, profile=profile(carpet_db=carpet_db))] * 3, learned())[0][-1]
+    assert (last.verdict, last.severity.text) == ("outer", severity)
+
+
+@pytest.mark.parametrize("kind", ["ball", "unknown"])
+@pytest.mark.parametrize(
+    ("lead", "depth_percent", "verdict", "severity"),
+    [
+        (-80, 60, "healthy", Severity.NONE),
+        (-30, 60, "unknown", Severity.SUSPECTED),
+        (30, 40, "unknown", Severity.DEVELOPED),
+        (30, 10, "healthy", Severity.NONE),
+        (80, 10, "unknown", Severity.SUSPECTED),
+    ],
+)
+def test_beside_deep_impacts_healthy_must_be_earned(kind, lead, depth_percent, verdict, severity):
+    [decision], _ = run([with_series(replace(HEALTHY, logits=(0, -90, -90, lead)), kind, depth_percent)])
+    assert (decision.verdict, decision.severity) == (verdict, severity)
+    assert (decision.reason == Reason.UNEXPLAINED) == (verdict == "unknown")
+
+
+def test_confidence_stays_under_its_ceiling():
+    assert run([WILD])[0][0].confidence == pytest.approx(0.95, abs=1e-3)
+
+
+def test_a_doubt_keeps_the_alarm_up_and_its_name():
+    _, raised = run([CLEAR_INNER] * 3)
+    assert alarms([WEAK_OUTER] * 50, raised)[-1] == "inner"
 
 
 @pytest.mark.parametrize("before", [0, 1, 20])
@@ -103,8 +174,8 @@ def test_two_wild_windows_raise_no_alarm(before):
 
 
 def test_only_six_spans_of_health_clear_the_alarm():
-    _, raised = run([WEAK_OUTER] * 6)
-    assert alarms([HEALTHY] * 18, raised) == ["outer"] * 17 + [None]
+    _, raised = run([CLEAR_OUTER] * 6)
+    assert alarms([HEALTHY] * 20, raised) == ["outer"] * 19 + [None]
     for seen in (AT_REST, FLAT, GAP, NOISE):
         assert set(alarms([seen] * 50, raised)) == {"outer"}
 
@@ -129,17 +200,17 @@ def test_learning_says_once_that_it_is_done():
 def test_a_weak_line_that_was_always_there_is_discounted_until_it_grows():
     decisions, state = run([WEAK_OUTER] * 30)
     assert (decisions[-1].verdict, decisions[-1].alarm) == ("healthy", None)
-    assert verdicts([replace(WEAK_OUTER, logits=(0, -40, 50))] * 3, state)[-1] == "outer"
+    assert verdicts([replace(WEAK_OUTER, logits=(0, -40, 50, -128))] * 3, state)[-1] == "outer"
 
 
 def test_a_clear_fault_from_the_start_is_never_learned_nor_are_its_weak_moments():
     decisions, state = run(([CLEAR_OUTER] * 3 + [WEAK_OUTER] * 6) * 10)
     assert {decision.verdict for decision in decisions} == {"outer"}
-    assert not any(known.complete for known in state.baseline)
+    assert not any(known.complete for known in state.baseline.ranges)
 
 
-def test_a_fault_that_the_network_leans_to_is_clear_if_its_line_is_tall():
-    assert set(verdicts([replace(HEALTHY, logits=(0, -40, 30), line_heights=outer_line(21))] * 30)) == {
+def test_a_fault_that_the_network_leans_to_is_never_learned_if_it_is_deep():
+    assert set(verdicts([with_series(replace(HEALTHY, logits=(0, -40, 30, -128)), "outer", 30)] * 30)) == {
         "outer"
     }
 
@@ -149,7 +220,7 @@ def test_a_fault_that_the_network_leans_to_is_clear_if_its_line_is_tall():
     [(9, 13, "healthy"), (9, 15, "outer"), (18, 20, "healthy"), (18, 22, "outer")],
 )
 def test_a_line_that_outgrows_both_noise_and_baseline_names_its_fault(before_db, now_db, verdict):
-    before, now = (replace(HEALTHY, line_heights=outer_line(height_db)) for height_db in (before_db, now_db))
+    before, now = (with_outer_line(HEALTHY, height_db) for height_db in (before_db, now_db))
     assert verdicts([now] * 3, learned(before)) == ["healthy", "healthy", verdict]
 
 
@@ -158,8 +229,8 @@ def test_with_a_baseline_a_weak_lead_needs_the_whole_average():
 
 
 def test_no_scatter_in_the_baseline_hides_a_clear_fault():
-    _, state = run([replace(HEALTHY, logits=(0, -128, lead)) for lead in (-128, 90) * 10])
-    assert verdicts([replace(HEALTHY, logits=(0, -128, 96))] * 3, state)[-1] == "outer"
+    _, state = run([replace(HEALTHY, logits=(0, -128, lead, -128)) for lead in (-128, 90) * 10])
+    assert verdicts([replace(HEALTHY, logits=(0, -128, 96, -128))] * 3, state)[-1] == "outer"
 
 
 @pytest.mark.parametrize("seen", [AT_REST, FLAT, GAP, NOISE])
@@ -169,7 +240,7 @@ def test_what_was_not_judged_is_not_learned(seen):
 
 def test_unsteady_running_is_not_learned():
     _, state = run([HEALTHY, replace(HEALTHY, profile=profile(5))] * 20)
-    assert state.baseline[0].windows == 1
+    assert state.baseline.ranges[0].windows == 1
 
 
 def test_a_lasting_change_with_no_signature_is_unknown():
@@ -179,7 +250,7 @@ def test_a_lasting_change_with_no_signature_is_unknown():
 
 
 def test_noise_that_buries_the_lines_is_never_healthy_and_raises_the_alarm():
-    decisions, _ = run([replace(NOISE, profile=profile(20))] * 6, learned())
+    decisions, _ = run([replace(NOISE, profile=profile(20, tones=0))] * 8, learned())
     assert {decision.verdict for decision in decisions} == {"unknown"}
     assert decisions[-1].alarm == "unknown"
 
@@ -206,9 +277,9 @@ def test_a_new_speed_neither_clears_nor_learns_what_the_baseline_found():
 
 
 def test_without_healthy_only_the_usual_fault_names_raise_the_alarm():
-    rules = replace(RULES, labels=("normal", "worn", "outer"))
-    assert not any(alarms([HEALTHY] * 20 + [CLEAR_INNER] * 20, rules=rules))
-    assert alarms([CLEAR_OUTER] * 3, rules=rules)[-1] == "outer"
+    labels = ("normal", "worn", "outer", "other")
+    assert not any(alarms([HEALTHY] * 20 + [CLEAR_INNER] * 20, labels=labels))
+    assert alarms([CLEAR_OUTER] * 3, labels=labels)[-1] == "outer"
 
 
 def test_state_and_decision_survive_their_bytes():

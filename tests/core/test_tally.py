@@ -12,7 +12,6 @@ from tests.core.observations import (
     LABELS,
     NOISE,
     ROUGH,
-    RULES,
     WEAK_OUTER,
     WILD,
     run,
@@ -23,9 +22,9 @@ from tinybearing.decision import Reason, Summary, Tally
 HOUR = [HEALTHY] * 2250
 
 
-def summary(observations, rules=RULES):
-    tally = Tally(rules.labels)
-    for decision in run(observations, rules=rules)[0]:
+def summary(observations, labels=LABELS):
+    tally = Tally(labels)
+    for decision in run(observations, labels=labels)[0]:
         tally.add(decision)
     return tally.summary()
 
@@ -46,7 +45,9 @@ RECORDINGS = {
     "mostly noise": ([HEALTHY, NOISE, NOISE] * 10, "no-verdict"),
     "half gaps": ([HEALTHY, GAP], "no-verdict"),
     "a short stop": (HOUR + [AT_REST] * 100, "healthy"),
-    "a moment of clipping": ([*HOUR, FLAT, FLAT], "healthy"),
+    "a moment of clipping": ([*HOUR, FLAT, FLAT, HEALTHY], "healthy"),
+    "it ends clipped or dead": ([*HOUR, FLAT], "sensor-fault"),
+    "it ends in bare noise": (HOUR + [replace(NOISE, flags=0)] * 3, "no-verdict"),
     "the sensor dies": (HOUR + [FLAT] * 6, "sensor-fault"),
     "nothing": ([], "no-verdict"),
 }
@@ -58,13 +59,26 @@ def test_a_recordings_verdict_is_its_worst_sustained_one(name):
     assert summary(observations).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("observations", "severity"),
+    [
+        ([HEALTHY], "none"),
+        ([WEAK_OUTER] * 5, "suspected"),
+        ([CLEAR_OUTER], "developed"),
+        ([WEAK_OUTER] * 5 + [CLEAR_OUTER] * 5, "developed"),
+    ],
+)
+def test_the_summary_has_the_worst_grade_that_lasted(observations, severity):
+    assert summary(observations).severity.text == severity
+
+
 def test_the_summary_keeps_the_reason():
     assert summary([GAP] * 3 + [NOISE]).reason == Reason.GAP
 
 
 def test_labels_of_a_models_own_go_by_the_majority():
-    rules = replace(RULES, labels=("smooth", "worn", "pitted"))
-    assert summary([HEALTHY] * 5 + [CLEAR_INNER] * 9, rules).verdict == "worn"
+    labels = ("smooth", "worn", "pitted", "bent")
+    assert summary([HEALTHY] * 5 + [CLEAR_INNER] * 9, labels).verdict == "worn"
 
 
 @pytest.mark.parametrize(

@@ -6,49 +6,48 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tinybearing.decision.lines import Lines
-from tinybearing.decision.profile import Profile
-from tinybearing.decision.step import decide
 
-from tests.core.observations import HEALTHY, RULES, at_speed
+from tests.core.observations import HEALTHY, LABELS, at_speed, rules_with
 from tests.export.random_models import random_model
 from tests.firmware.host_build import CORE, build_sanitized, run_program
 from tinybearing import pipeline
-from tinybearing.decision import STATE_BYTES, Reason, State, Status
-from tinybearing.decision import constants as c
-from tinybearing.decision.thresholds import FaultLine
+from tinybearing.decision import STATE_BYTES, Reason, Severity, State, Status, decide
+from tinybearing.decision import thresholds as c
+from tinybearing.decision.measuring import Profile
 from tinybearing.levels import MachineClass, zone
 from tinybearing.machine import Machine
+from tinybearing.protocol.layout import pack
 from tinybearing.simulator import EXAMPLE_MACHINE, simulate
 from tinybearing.views import VIEWS
+from tinybearing.views.view import Series, Signs
 from tinybearing.window import Window, WindowFlags
 from tinybearing_compiler import c_text
 from tinybearing_export.library import core_sources, is_library_source
 from tinybearing_export.sources import generated_sources, tables
-from tinybearing_export.sources.decision import constant_files, rules_initializer
+from tinybearing_export.sources.decision import constant_files
+from tinybearing_export.sources.structs import initializer
 
 DRIVERS = Path(__file__).parent / "drivers"
-EVERY_RULES = [
-    RULES,
-    replace(
-        RULES,
-        labels=("outer", "healthy"),
-        fault_lines=(),
-        span=1,
-        learning_windows=1,
-        logit_step_q8=6_000_000,
-    ),
-    replace(RULES, labels=("normal", "worn", "outer"), needs_machine=False),
-    replace(RULES, labels=("inner", "outer"), fault_lines=(), logit_step_q8=1),
-    replace(RULES, labels=("stopped", "unknown", "healthy", "ball"), fault_lines=(FaultLine(3, 0),)),
-    replace(RULES, labels=(*"abcdefghijklmno", "healthy"), span=c.MAX_SPAN, learning_windows=30),
-]
+MODELS = {
+    LABELS: {},
+    ("outer", "healthy"): {
+        "span": 1,
+        "learning_windows": 1,
+        "logit_step_q8": 6_000_000,
+        "inverse_temperature_q8": 2560,
+    },
+    ("normal", "worn", "outer"): {"needs_speed": False},
+    ("inner", "outer"): {"logit_step_q8": 1, "needs_bearing": True},
+    ("stopped", "unknown", "healthy", "ball", "combined"): {"inverse_temperature_q8": 100},
+    (*"abcdefghijklmno", "healthy"): {"span": c.MAX_SPAN, "learning_windows": 30},
+}
+EVERY_RULES = [rules_with(labels, **changes) for labels, changes in MODELS.items()]
 
 
 @pytest.fixture(scope="module")
 def decide_program():
-    listed = ", ".join(map(rules_initializer, EVERY_RULES))
-    rules = c_text.source("decision/rules.h", f"const tb_rules_t every_rules[] = {{{listed}}};")
+    listed = ", ".join(map(initializer, EVERY_RULES))
+    rules = c_text.source("decision/decision.h", f"const tb_rules_t every_rules[] = {{{listed}}};")
     files = constant_files() | tables.view_files(VIEWS["spectrum"]) | {"rules.c": rules}
     return build_sanitized(
         files, [*sorted(CORE.glob("decision/*.c")), CORE / "scale.c", DRIVERS / "decide.c"]
@@ -68,63 +67,63 @@ def random_life(rules, seed):
         )
         levels = rarely(0, -4000, -1800, -700, 600, 32767, -32768) + np.zeros(c.FIRST_LINE_TRAIT, int)
         levels[random.integers(len(levels))] += rarely(0, 900, -1500) + rarely(0, 900)
-        logits = random.integers(-90, -30, len(rules.labels))
-        logits[rules.healthy or 0] = 0
-        logits[random.integers(len(logits))] += random.choice([0, 0, 70, 250])
-        heights = np.full(c.FAULT_LINES * c.LINE_VOICES, 800)
-        heights[random.integers(len(heights))] += random.choice([0, 0, 500, 1000])
+        logits = random.integers(-90, -30, rules.label_count)
+        logits[rules.healthy % c.NO_LABEL] = 0
+        logits[random.integers(len(logits))] += random.choice([0, 0, 70, 110, 250])
+        heights = np.full(len(Signs().line_heights), 25)
+        heights[random.integers(len(heights))] += random.choice([0, 0, 16, 32])
+        depths = random.choice([8, 8, 8, 25, 70], len(Signs().series))
+        shown = rarely(rarely(3, 1, 2), 0), rarely(0, 1, 2), *(rarely(False, False, True) for _ in range(3))
+        signs = Signs(
+            rarely(0, 1),
+            resolved=rarely(True, False, True),
+            modulated=rarely(False, True),
+            smeared=rarely(False, True),
+            unsteady=rarely(False, False, True),
+        )
         seen = replace(
             HEALTHY,
-            lines=rarely(rarely(Lines.MECHANICAL, *Lines), Lines.NONE),
             sample_count=rarely(1000, 99, 100),
             kurtosis_q8=rarely(768, 0, 1024, 9999),
             flags=rarely(HEALTHY.flags, *WindowFlags, WindowFlags.NONE),
-            resolved=rarely(True, False, True),
         )
         for _ in range(random.choice([1, 2, 8, 25])):
             level, *rest = (levels + random.integers(-150, 150, len(levels))).clip(-32768, 32767).tolist()
-            profile = Profile(level, tuple(rest[: c.BANDS]), tuple(rest[c.BANDS :]))
+            profile = Profile(level, tuple(rest[: c.BANDS]), tuple(rest[c.BANDS :]), *shown)
             noisy = (logits + random.integers(-20, 20, len(logits))).clip(-128, 127)
-            lines = tuple((heights + random.integers(-150, 150, len(heights))).tolist())
-            yield machine, replace(seen, profile=profile, line_heights=lines, logits=tuple(noisy.tolist()))
-
-
-def packed(machine, seen):
-    profile, padding = seen.profile, [0] * (c.MAX_LABELS - len(seen.logits))
-    checks = seen.lines, seen.sample_count, seen.kurtosis_q8, seen.flags, seen.resolved
-    numbers = [
-        *astuple(machine),
-        profile.level,
-        *profile.bands,
-        *profile.carpet,
-        *seen.line_heights,
-        *checks,
-        *seen.logits,
-        *padding,
-    ]
-    return np.array(numbers, "<i4").tobytes()
+            lines = tuple((heights + random.integers(-5, 5, len(heights))).tolist())
+            series = tuple(
+                Series(*random.integers([0, depth - 5, 0], [10**6, depth + 5, 6]).tolist())
+                for depth in depths
+            )
+            signs = replace(signs, line_heights=lines, series=series)
+            yield machine, replace(seen, profile=profile, signs=signs, logits=tuple(noisy.tolist()))
 
 
 def run_in_c(program, index, state_bytes, life):
     return run_program(
-        program, struct.pack("<i", index) + state_bytes + b"".join(packed(*step) for step in life)
+        program,
+        struct.pack("<i", index)
+        + state_bytes
+        + b"".join(pack(machine) + pack(seen) for machine, seen in life),
     )
 
 
 def test_decisions_and_states_are_the_same_bytes(decide_program):
-    reasons, statuses = set(), Status.NONE
+    reasons, severities, statuses = set(), set(), Status.NONE
     for seed in range(4 * len(EVERY_RULES)):
         index = seed % len(EVERY_RULES)
-        rules, state = EVERY_RULES[index], State()
+        rules, labels, state = EVERY_RULES[index], list(MODELS)[index], State()
         life = list(random_life(rules, seed))
         output = memoryview(run_in_c(decide_program, index, state.to_bytes(), life))
         for step, (machine, seen) in enumerate(life):
-            decision, state = decide(rules, seen, machine, state)
-            expected = decision.to_bytes(rules.labels) + state.to_bytes()
+            decision, state = decide(rules, labels, seen, machine, state)
+            expected = decision.to_bytes(labels) + state.to_bytes()
             assert output[step * len(expected) :][: len(expected)] == expected, f"seed {seed}, step {step}"
             reasons.add(decision.reason)
+            severities.add(decision.severity)
             statuses |= decision.status
-    assert (reasons, statuses) == (set(Reason), ~Status.NONE)
+    assert (reasons, severities, statuses) == (set(Reason), set(Severity), ~Status.NONE)
 
 
 @pytest.mark.parametrize("index", range(len(EVERY_RULES)))
@@ -152,7 +151,7 @@ def push_program(model):
 
 
 @pytest.mark.parametrize(
-    "view_name", ["orders", "spectrum", pytest.param("image-128", marks=pytest.mark.soak)]
+    "view_name", ["combs", "orders", "spectrum", pytest.param("image-128", marks=pytest.mark.soak)]
 )
 def test_pushed_samples_give_the_references_verdicts(monkeypatch, view_name):
     model = random_model(view_name)

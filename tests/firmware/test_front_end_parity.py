@@ -1,7 +1,7 @@
 """Each view's C gives Python's bits: the portable form under sanitizers, and the Cortex-M4 form emulated."""
 
 import struct
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cache
 from pathlib import Path
 
@@ -118,6 +118,13 @@ def test_combs_while_the_speed_changes():
         rig = Rig.start(np.random.default_rng(seed), EXAMPLE_MACHINE.rpm / 60, count).with_changing_speed(
             swing
         )
+        if seed % 6 == 5:  # A flutter that is too fast to follow.
+            rig = replace(
+                rig,
+                shaft_turns=rig.shaft_turns
+                + 0.1 * np.sin(2 * np.pi * 2.3 * rig.time_s)
+                + rig.time_s**2 * seed / 8,
+            )
         strikes = DEFECTS["outer"](rig, Bearing(EXAMPLE_MACHINE.orders, 1.0, locked=True))
         features = assert_parity("combs", to_int16(strikes / strikes.std() + 0.5 * rig.noise()))
         seen |= {

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -14,8 +14,10 @@ from rich.progress import track
 
 from tinybearing.analysis.classical import classical_verdict
 from tinybearing.analysis.diagnosis import judge_recording
+from tinybearing.analysis.mistakes import NO_BEARING, with_mistakes
+from tinybearing.analysis.speed import completed_machine
 from tinybearing.datasets.manifest import Entry
-from tinybearing.decision.verdict import HEALTHY, STOPPED, UNJUDGED
+from tinybearing.decision.verdict import HEALTHY, NO_VERDICT, STOPPED, UNJUDGED, Severity
 from tinybearing.model import Model
 from tinybearing_compiler.errors import InputError, JobError
 
@@ -29,6 +31,30 @@ MEAN_FIGURES = {
     "balanced_accuracy_without_ball": ("without ball", ".2f"),
     "false_alarm_rate": ("false alarms", ".1%"),
 }
+
+
+# The fields of `Shares`, each with its heading.
+SHARE_HEADINGS = {
+    "race_faults_alarmed": "race faults named and alarmed",
+    "faults_named": "all faults named, at any grade",
+    "good_alarmed": "good recordings that alarm",
+    "good_called_healthy": "good recordings called healthy",
+    "mistaken_faults_called_healthy": "plain faults, with a mistake, called healthy",
+    "faults_found_without_bearing": "plain faults found with no bearing",
+}
+RACES = ("inner", "outer")
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of recordings, or None where there is none of the kind. docs/decision.md defines each."""
+
+    race_faults_alarmed: float | None
+    faults_named: float | None
+    good_alarmed: float | None
+    good_called_healthy: float | None
+    mistaken_faults_called_healthy: float | None
+    faults_found_without_bearing: float | None
 
 
 @dataclass(frozen=True)
@@ -45,11 +71,26 @@ class Scores:
 
 @dataclass(frozen=True)
 class ScoredRecording:
-    """`classical` is None where the row gives no speed or bearing."""
+    """`classical` is None where the row gives no speed or bearing.
+
+    A race fault is plain if both methods name it and the model alarms. It is then judged again with each of
+    the mistakes of `with_mistakes`, and the last two fields have those verdicts.
+    """
 
     entry: Entry
     verdict: str
+    severity: str
     classical: str | None
+    with_mistakes: dict[str, str] = field(default_factory=dict)
+    classical_with_mistakes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_right(self) -> bool:
+        return self.verdict.casefold() == self.entry.label
+
+    @property
+    def alarms(self) -> bool:
+        return Severity[self.severity.upper()] >= Severity.DEVELOPED
 
     def to_dict(self) -> dict[str, Any]:
         answers = {name: value for name, value in vars(self).items() if name != "entry"}
@@ -63,6 +104,7 @@ class DatasetScores:
     model: Scores
     classical: Scores | None
     seen_in_training: bool
+    shares: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -83,11 +125,17 @@ class Evaluation:
         classical = means([dataset.classical for dataset in datasets if dataset.classical])
         return means([dataset.model for dataset in datasets]) | {"classical": classical}
 
+    @property
+    def shares(self) -> dict[str, Any]:
+        """Each recording counts alike. The classical method's are under `classical`."""
+        return shares_of(self.recordings)
+
     def to_dict(self) -> dict[str, Any]:
         """What the command prints as JSON."""
         datasets = {name: asdict(dataset) for name, dataset in self.datasets.items()}
         return {
             "datasets": {name: fields.pop("model") | fields for name, fields in datasets.items()},
+            "shares": self.shares,
             "mean": self.mean,
             "recordings": [row.to_dict() for row in self.recordings],
         }
@@ -142,18 +190,69 @@ def results_by_dataset(model: Model, scored_rows: Sequence[ScoredRecording]) -> 
             model=score([(row.entry.label, row.verdict.casefold()) for row in rows]),
             classical=score(classical) if classical else None,
             seen_in_training=isinstance(seen, list | dict) and name in seen,
+            shares=shares_of(rows),
         )
     return results
 
 
+def shares_of(rows: Sequence[ScoredRecording]) -> dict[str, Any]:
+    """The classical method has no grades, so whatever it names counts as an alarm."""
+    classical = [
+        replace(
+            row,
+            verdict=row.classical,
+            severity="none" if row.classical == HEALTHY else "developed",
+            with_mistakes=row.classical_with_mistakes,
+        )
+        for row in rows
+        if row.classical
+    ]
+    return asdict(_shares(rows)) | {"classical": asdict(_shares(classical))}
+
+
+def _shares(rows: Sequence[ScoredRecording]) -> Shares:
+    good = [row for row in rows if row.entry.label == HEALTHY]
+    faulty = [row for row in rows if row.entry.label not in (HEALTHY, *UNJUDGED)]
+    plain = [row.with_mistakes for row in rows if row.with_mistakes]
+    return Shares(
+        race_faults_alarmed=mean_of_known(
+            row.is_right and row.alarms for row in faulty if row.entry.label in RACES
+        ),
+        faults_named=mean_of_known(row.is_right for row in faulty),
+        good_alarmed=mean_of_known(row.alarms for row in good),
+        good_called_healthy=mean_of_known(row.is_right for row in good),
+        mistaken_faults_called_healthy=mean_of_known(
+            verdict == HEALTHY
+            for verdicts in plain
+            for mistake, verdict in verdicts.items()
+            if mistake != NO_BEARING
+        ),
+        faults_found_without_bearing=mean_of_known(
+            verdicts[NO_BEARING] not in (HEALTHY, *UNJUDGED) for verdicts in plain
+        ),
+    )
+
+
 def _judge_entry(model: Model, entry: Entry) -> ScoredRecording:
-    recording = entry.read()
+    recording, view = entry.read(), model.view
     machine = recording.machine
-    if model.view.needs_machine and not machine.configured and entry.label != STOPPED:
-        raise InputError(f"{entry.path}: this model needs the row's rpm, and its bearing or orders")
-    verdict = judge_recording(model, recording, machine).summary.verdict
-    classical = classical_verdict(recording, machine, model.view) if machine.configured else None
-    return ScoredRecording(entry, verdict, classical)
+    if entry.label != STOPPED:
+        try:
+            machine = completed_machine(view, recording, machine)
+        except InputError as error:
+            raise InputError(
+                f"{entry.path}: this model needs the row's {view.missing_from(machine)}"
+            ) from error
+    summary = judge_recording(model, recording, machine).summary
+    classical = classical_verdict(recording, machine, view) if machine.configured else None
+    row = ScoredRecording(entry, summary.verdict, summary.severity.text, classical)
+    if entry.label in RACES and classical == entry.label and row.is_right and row.alarms:
+        for mistake, mistaken, described in with_mistakes(recording, machine):
+            row.with_mistakes[mistake] = judge_recording(model, mistaken, described).summary.verdict
+            row.classical_with_mistakes[mistake] = (
+                classical_verdict(mistaken, described, view) if described.configured else NO_VERDICT
+            )
+    return row
 
 
 def score(labels_and_verdicts: Sequence[tuple[str, str]]) -> Scores:

@@ -3,13 +3,14 @@
 This is floating point and plays no part in the verdict, so it is a second opinion.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.decision.verdict import UNJUDGED, Decision
-from tinybearing.machine import Machine
+from tinybearing.decision.verdict import UNJUDGED, UNKNOWN, Decision, Reason
+from tinybearing.machine import LOWEST_STRIKE_ORDER, Machine
 from tinybearing.window import Window
 
 # Noise alone passes this in about one bin of a million.
@@ -78,9 +79,7 @@ class Evidence:
 def fault_frequencies_hz(machine: Machine) -> dict[str, float]:
     if not machine.configured:
         return {}
-    orders = machine.orders
-    strikes = {"outer": orders.bpfo, "inner": orders.bpfi, "ball": 2 * orders.bsf, "cage": orders.ftf}
-    return {fault: order * machine.rpm / 60 for fault, order in strikes.items()}
+    return {fault: order * machine.rpm / 60 for fault, order in machine.orders.strikes.items()}
 
 
 def evidence(window: Window | None, sample_rate_hz: float, machine: Machine, decision: Decision) -> Evidence:
@@ -88,13 +87,28 @@ def evidence(window: Window | None, sample_rate_hz: float, machine: Machine, dec
         return Evidence(decision.reason.text)
     if window is None:
         return Evidence("this window's samples did not reach the host")
+    series = decision.series
     if expected_hz := fault_frequencies_hz(machine).get(decision.verdict):
-        found = _named_fault(window, sample_rate_hz, decision.verdict, expected_hz)
+        found = _shown_best(
+            window,
+            sample_rate_hz,
+            lambda spectra: _best_line(spectra, decision.verdict, expected_hz, _WIDE_SEARCH),
+        )
+    elif series.frequency_mhz and (decision.reason == Reason.UNEXPLAINED or not machine.has_orders):
+        found = _found_by_search(window, sample_rate_hz, machine, decision)
     elif machine.configured:
         found = _any_fault(envelope_spectra(window, sample_rate_hz), machine, decision.verdict == "combined")
     else:
-        found = _any_line(envelope_spectra(window, sample_rate_hz))
-    return replace(found, text="; ".join(filter(None, [decision.reason.text, found.text])))
+        found = _any_line(envelope_spectra(window, sample_rate_hz), machine)
+    remarks = [
+        decision.reason.text,
+        found.text,
+        # Only a view that gives the frequency measures the depth.
+        series.frequency_mhz and f"{series.depth_percent}% deep",
+        decision.growth_db and decision.severity and f"{decision.growth_db} dB over the baseline",
+        machine.is_estimated and "the bearing's geometry is estimated",
+    ]
+    return replace(found, text="; ".join(str(remark) for remark in remarks if remark))
 
 
 def envelope_spectra(window: Window, sample_rate_hz: float, whitened: bool = True) -> EnvelopeSpectra:
@@ -115,14 +129,52 @@ def envelope_spectra(window: Window, sample_rate_hz: float, whitened: bool = Tru
     return EnvelopeSpectra(sample_rate_hz / _ENVELOPE_DECIMATION / size, 10 * np.log10(power / floors))
 
 
-def _named_fault(window: Window, sample_rate_hz: float, fault: str, expected_hz: float) -> Evidence:
+def _shown_best(
+    window: Window,
+    sample_rate_hz: float,
+    find: Callable[[EnvelopeSpectra], HarmonicSeries],
+    describe: Callable[[HarmonicSeries], str] = str,
+) -> Evidence:
     """Unwhitened, many a healthy machine has a line, so there only a whole series counts."""
-    line = _best_line(envelope_spectra(window, sample_rate_hz), fault, expected_hz, _WIDE_SEARCH)
-    if not line.is_series:
-        plain = _best_line(envelope_spectra(window, sample_rate_hz, False), fault, expected_hz, _WIDE_SEARCH)
-        if plain.is_series:
-            return Evidence(str(plain), plain.band, whitened=False)
-    return Evidence(str(line), line.band)
+    line = find(envelope_spectra(window, sample_rate_hz))
+    if not line.is_series and (plain := find(envelope_spectra(window, sample_rate_hz, False))).is_series:
+        return Evidence(describe(plain), plain.band, whitened=False)
+    return Evidence(describe(line), line.band)
+
+
+def _found_by_search(window: Window, sample_rate_hz: float, machine: Machine, decision: Decision) -> Evidence:
+    """Of impacts that lie where no fault was expected, or where none could be, for want of a bearing."""
+    found_hz = decision.series.frequency_mhz / 1000
+
+    def find(spectra: EnvelopeSpectra) -> HarmonicSeries:
+        # Unexplained impacts may have been found by a harmonic.
+        lines = (_best_line(spectra, "", found_hz / harmonic, _PEAK_SEARCH) for harmonic in (3, 2))
+        slower = [
+            line
+            for line in lines
+            if line.is_series and line.found_hz * 60 > LOWEST_STRIKE_ORDER * machine.rpm
+        ]
+        return (
+            slower[0]
+            if slower and decision.verdict == UNKNOWN
+            else _best_line(spectra, "", found_hz, _PEAK_SEARCH)
+        )
+
+    return _shown_best(
+        window, sample_rate_hz, find, lambda line: _explanations(line, machine, decision.verdict == UNKNOWN)
+    )
+
+
+def _explanations(line: HarmonicSeries, machine: Machine, is_unexplained: bool = True) -> str:
+    """With the speeds, or the orders, under which a race would strike at this rate."""
+    order, orders = line.found_hz * 60 / machine.rpm, machine.orders
+    text = f"{line.found_text}, at {order:.2f} times the shaft's speed"
+    if not machine.has_orders:
+        return text + ": give the bearing's orders to place it" * is_unexplained
+    return (
+        f"{text}: check the speed and the bearing, since that is the outer race at {line.found_hz * 60 / orders.bpfo:.0f} rpm, "
+        f"the inner race at {line.found_hz * 60 / orders.bpfi:.0f} rpm, or a bearing whose BPFO or BPFI is {order:.2f}"
+    )
 
 
 def _any_fault(spectra: EnvelopeSpectra, machine: Machine, combined: bool) -> Evidence:
@@ -158,19 +210,20 @@ def _stray_series(spectra: EnvelopeSpectra, machine: Machine) -> Evidence | None
     order = line.found_hz / shaft_hz
     if order < 1 or abs(order - round(order)) <= min(_SHAFT_SLIP * order, _SHAFT_SLIP_ORDERS):
         return None
-    return Evidence(
-        f"{line.found_text}, at {order:.2f} times the shaft's speed, where no fault is expected: "
-        "check the speed and the bearing",
-        line.band,
-    )
+    return Evidence(_explanations(line, machine), line.band)
 
 
-def _any_line(spectra: EnvelopeSpectra) -> Evidence:
+def _any_line(spectra: EnvelopeSpectra, machine: Machine) -> Evidence:
     levels_db = spectra.over_floor_db
     band, peak = np.unravel_index(np.argmax(levels_db), levels_db.shape)
+    peak_hz = peak * spectra.bin_hz
+    place = (
+        f", at {peak_hz * 60 / machine.rpm:.2f} times the shaft's speed"
+        if machine.rpm
+        else "; speed and bearing are needed to place it"
+    )
     return Evidence(
-        f"strongest envelope line at {peak * spectra.bin_hz:.1f} Hz, {levels_db[band, peak]:.0f} dB over the "
-        "floor; speed and bearing are needed to place it",
+        f"strongest envelope line at {peak_hz:.1f} Hz, {levels_db[band, peak]:.0f} dB over the floor{place}",
         int(band),
     )
 

@@ -136,22 +136,35 @@ def softmax_q15(scores: Sequence[int], inverse_temperature_q8: int = 256) -> tup
 
 def _answer(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: list[int]) -> Answer:
     """A fault is clear if the network is sure of it, or if it leans to one whose impacts are deep."""
-    label = scores.index(max(scores))
+    label, unknown = _best_label(scores), rules.kind_labels[-1]
+    if unknown != t.NO_LABEL:
+        # Where the network is in doubt, it is depth that says whether there is anything to explain.
+        is_deep = _series_of(rules, seen, windows, unknown).depth_percent >= rules.developed_depth_percent
+        tilt = t.UNEXPLAINED_TILT * (label == rules.healthy) if is_deep else -t.UNEXPLAINED_TILT
+        label = _best_label([score + tilt * (index == unknown) for index, score in enumerate(scores)])
     is_fault = rules.is_fault_label(label)
     others = (score for other, score in enumerate(scores) if rules.is_fault_label(other) != is_fault)
     lead = scores[label] - max([0, *others])
-    series = NO_SERIES
-    for kind, found in enumerate(seen.signs.series):
-        # The first two kinds are the races, and `combined` is as far gone as the worse of them.
-        if label == rules.kind_labels[kind] or (label == rules.combined and kind < 2):
-            depth_percent = sum(window.depths_percent[kind] for window in windows) // len(windows)
-            series = (
-                replace(found, depth_percent=depth_percent)
-                if depth_percent > series.depth_percent
-                else series
-            )
+    series = _series_of(rules, seen, windows, label)
     is_deep = series.depth_percent >= rules.developed_depth_percent and lead >= rules.deep_margin
     return Answer(label, lead, series, is_fault and (is_deep or lead >= rules.clear_margin))
+
+
+def _best_label(scores: list[int]) -> int:
+    return scores.index(max(scores))
+
+
+def _series_of(rules: Rules, seen: Observation, windows: Sequence[Recent], label: int) -> Series:
+    """The deepest that a label can mean: either race's for `combined`, and any at all for `unknown`."""
+    deepest = NO_SERIES
+    for kind, found in enumerate(seen.signs.series):
+        if label in (rules.kind_labels[kind], rules.kind_labels[-1]) or (
+            label == rules.combined and kind < 2
+        ):
+            depth_percent = sum(window.depths_percent[kind] for window in windows) // len(windows)
+            if depth_percent > deepest.depth_percent:
+                deepest = replace(found, depth_percent=depth_percent)
+    return deepest
 
 
 def _grade(
@@ -244,7 +257,7 @@ def _support(rules: Rules, known: SpeedRange | None, window: Recent) -> int:
     return (
         window.change.changed
         or window.change.new_line != t.NO_LABEL
-        or rules.is_fault_label(scores.index(max(scores)))
+        or rules.is_fault_label(_best_label(scores))
     )
 
 
@@ -257,12 +270,14 @@ def _advance_alarm(
     clear fault by itself, which raises the alarm in 5 s, or 1, which takes 10 s.
     """
     compared = bool(decision.status & Status.COMPARED)
-    if decision.severity < (Severity.SUSPECTED if alarm.raised else Severity.DEVELOPED):
+    is_developed = decision.severity >= Severity.DEVELOPED
+    if not (is_developed or (decision.severity and (alarm.raised or support == 2))):
         if alarm.needs_baseline and not compared:
             return alarm
         return replace(alarm, score=alarm.score - 1) if alarm.score > 1 else Alarm()
-    if not alarm.raised and alarm.score + support < t.RAISE_SPANS * rules.span:
-        return replace(alarm, score=alarm.score + support)
+    score = min(alarm.score + support, t.RAISE_SPANS * rules.span)
+    if not (alarm.raised or (is_developed and score == t.RAISE_SPANS * rules.span)):
+        return replace(alarm, score=score)
     # Late damage buries its own signature, and neither that nor a doubt is a reason to change its name.
     keeps_name = alarm.raised and (decision.verdict == UNKNOWN or decision.severity == Severity.SUSPECTED)
     code = alarm.verdict if keeps_name else verdict_code(decision.verdict, labels)

@@ -87,18 +87,23 @@ def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed
     level = log2_wide_q8(total)
     block_bins = spectrum.size // t.CARPET_BLOCKS_PER_SAMPLE_RATE
     blocks = powers[1 : 1 + t.CARPETS * t.CARPET_BLOCKS * block_bins].reshape(2 * t.CARPETS, -1, block_bins)
-    half_sums = log2_wide_q8(blocks.sum(axis=2)).sum(axis=1)
-    halves, carpet = (
-        half_sums // (t.CARPET_BLOCKS // 2),
-        half_sums.reshape(-1, 2).sum(axis=1) // t.CARPET_BLOCKS,
-    )
+    logs = log2_wide_q8(blocks.sum(axis=2))
+    carpet = logs.reshape(t.CARPETS, -1).sum(axis=1) // t.CARPET_BLOCKS
+    # Without its two highest blocks, a half slice has no tone's shape.
+    halves = np.sort(logs)[:, :-2].sum(axis=1) // (logs.shape[1] - 2)
 
     tones, high_tone, strongest = _count_tones(
         powers, int(total[0]), spectrum, sample_rate_hz, speed_millirpm
     )
-    is_alone = tones + high_tone <= 1 and strongest > int(total[0]) >> t.DOMINANT_TONE_BITS
+    is_alone = (
+        tones + high_tone <= 1
+        and strongest > 0
+        and int(powers[strongest]) > int(total[0]) >> t.DOMINANT_TONE_BITS
+    )
     is_coarse = sample_rate_hz > t.COARSE_RESOLUTION_HZ * spectrum.sample_count
-    rise = int((halves - np.minimum.accumulate(halves)).max())
+    # A lone tone's skirts rise towards it, so then only the carpet above it counts.
+    shaped = halves[min(strongest // blocks[0].size, len(halves) - 1) if is_alone else 0 :]
+    rise = int((shaped - np.minimum.accumulate(shaped)).max())
     resonance = 2 * (rise >= t.COARSE_RESONANCE_RISE) if is_coarse else int(rise >= t.RESONANCE_RISE)
     low, high = np.split(halves, 2)
     drop = t.FLAT_DEAF_DROP if np.ptp(high) <= t.FLAT_RANGE else t.DEAF_DROP
@@ -107,7 +112,7 @@ def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed
         absolute(log2_wide_q8(bands)),
         absolute(carpet),
         tones=tones,
-        resonance=0 if is_alone else resonance,
+        resonance=resonance,
         high_tone=high_tone,
         is_pure_tone=is_alone and int(level[0] - halves.sum() // len(halves)) >= t.PURE_TONE_DROP,
         # The lowest half slice holds the skirts of the shaft's own tones.
@@ -118,20 +123,21 @@ def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed
 def _count_tones(
     powers: NDArray[np.int64], total: int, spectrum: Spectrum, sample_rate_hz: int, speed_millirpm: int
 ) -> tuple[int, bool, int]:
-    """The tones below `MECHANICAL_TOP_HZ`, whether there is one above, and the power of the strongest."""
+    """The tones below `MECHANICAL_TOP_HZ`, whether there is one above, and the bin of the strongest, or 0."""
     resolution_mhz = sample_rate_hz * 1000 // spectrum.sample_count
     # What passes for hum may then be an imbalance, which must not drown the shaft's other tones.
     at_mains_speed = any(_turns_at(speed_millirpm, mains_mhz) for mains_mhz in MAINS_MHZ)
     count, high_tone, strongest, hum_power, first_mhz = 0, False, 0, 0, 0
     for index, power in _tones(powers, band_edges(spectrum.size)[-1], total >> t.SPUR_BITS):
         frequency_mhz = index * sample_rate_hz * 1000 // spectrum.size
-        strongest = max(strongest, power)
+        strongest = index if not strongest or power > powers[strongest] else strongest
+        is_overtone = _is_overtone(frequency_mhz, first_mhz, resolution_mhz, speed_millirpm)
         if frequency_mhz >= t.MECHANICAL_TOP_HZ * 1000:
-            high_tone |= power > hum_power
+            high_tone |= power > hum_power and not is_overtone
         elif _is_hum(frequency_mhz, resolution_mhz, speed_millirpm):
             hum_power = max(hum_power, power)
         elif at_mains_speed or power > hum_power >> t.TONE_RATIO_BITS:
-            count += not _is_overtone(frequency_mhz, first_mhz, resolution_mhz, speed_millirpm)
+            count += not is_overtone
             first_mhz = first_mhz or frequency_mhz
         if count > t.RUNNING_SIGNS:
             break

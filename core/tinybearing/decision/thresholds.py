@@ -5,7 +5,7 @@ a threshold is a round figure, tried on the recordings of docs/accuracy.md.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from tinybearing import model_info
 from tinybearing.decision.verdict import HEALTHY, is_fault, verdict_code
 from tinybearing.model import Model
 from tinybearing.protocol.layout import I32, U8, U16
-from tinybearing.views.view import FOLLOWED_KINDS, FOLLOWED_VOICES, STRIKE_KINDS
+from tinybearing.views.view import FOLLOWED_KINDS, FOLLOWED_VOICES, STRIKE_KINDS, View
 from tinybearing_compiler.errors import InputError
 
 # Levels are log2 of power, and scores log2 of odds, both in Q8.
@@ -116,6 +116,9 @@ CLEAR_SPANS = 6
 # Odds of 7 to 1. A new line gives its fault this lead. And where there is a baseline, a fault needs this lead
 # until the average is full, so that one odd window of a machine that is known well names nothing.
 BASELINE_LEAD = round(2 * _PER_NAT)
+# Odds of 20 to 1. Beside deep impacts, `healthy` must lead `unknown` by this much. With none, `unknown`
+# must lead by as much.
+UNEXPLAINED_TILT = round(3 * _PER_NAT)
 # A fault has developed once its line or the carpet stands this many dB over the baseline's scatter, and is
 # then severe at the second figure: twice and six times the amplitude.
 DEVELOPED_GROWTH_DB = 6
@@ -171,10 +174,12 @@ class Rules:
         return bool(self.fault_labels >> label & 1)
 
 
-def rules_for(model: Model, thresholds: Mapping[str, float] | None = None) -> Rules:
-    """`thresholds` replace the model's own."""
-    view, labels = model.view, model.info.labels
-    given = {**model.info.thresholds, **(thresholds or {})}
+def rules_for(model: Model) -> Rules:
+    return rules_of(model.view, model.info.labels, model.graph.output.scale, model.info.thresholds)
+
+
+def rules_of(view: View, labels: Sequence[str], logit_scale: float, given: Mapping[str, float]) -> Rules:
+    """`logit_scale` is one int8 step of a logit, and `given` the model's own thresholds."""
     chosen = {name: given.get(name, default) for name, (default, _, _) in MODEL_THRESHOLDS.items()}
     for name, (_, low, high) in MODEL_THRESHOLDS.items():
         if not low < chosen[name] <= high:
@@ -185,7 +190,7 @@ def rules_for(model: Model, thresholds: Mapping[str, float] | None = None) -> Ru
 
     window_s = view.window_samples / view.sample_rate_hz
     return Rules(
-        logit_step_q8=max(1, round(min(model.graph.output.scale, _MAX_LOGIT_STEP) * _PER_NAT * 256)),
+        logit_step_q8=max(1, round(min(logit_scale, _MAX_LOGIT_STEP) * _PER_NAT * 256)),
         clear_margin=math.ceil(chosen["clear_margin"] * _PER_NAT),
         deep_margin=math.ceil(chosen["deep_margin"] * _PER_NAT),
         min_samples=view.min_samples,

@@ -52,14 +52,19 @@ def windows(recording: Recording, view: "View", hop_samples: int | None = None) 
         log.warning("%s: %s", recording.name, defect)
 
 
-def resampled(recording: Recording, sample_rate_hz: float) -> NDArray[np.float32]:
-    """The whole signal at another rate, less its offset, in g where its unit is known."""
+def resampled(
+    recording: Recording, sample_rate_hz: float, seconds: float | None = None
+) -> NDArray[np.float32]:
+    """The signal, or its first `seconds`, at another rate, less its offset, in g where its unit is known."""
+    wanted = None if seconds is None else round(seconds * sample_rate_hz)
     stream = _Stream(recording, sample_rate_hz)
     parts = []
     for available in stream.fill():
         parts.append(stream.output)
         stream.forget_before(available)
-    return np.concatenate(parts) * np.float32(recording.g_per_unit or 1)
+        if wanted and available >= wanted:
+            break
+    return np.concatenate(parts)[:wanted] * np.float32(recording.g_per_unit or 1)
 
 
 class _Stream:

@@ -3,6 +3,7 @@
 The shares and ranges here are chosen, not measured: they are meant to be wider than any one plant's.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -97,7 +98,7 @@ def described_loosely(rng: np.random.Generator, machine: Machine) -> Machine:
 
 
 def described_wrongly(rng: np.random.Generator, machine: Machine, defect: str) -> Machine:
-    """With another speed or bearing, such that this defect strikes at none of the expected frequencies."""
+    """With another speed or bearing, such that this defect strikes at neither race's frequency, nor its own."""
     strike_rpm = machine.rpm * machine.orders.strikes[defect]
     while True:
         rpm, orders = machine.rpm, machine.orders
@@ -109,12 +110,16 @@ def described_wrongly(rng: np.random.Generator, machine: Machine, defect: str) -
             rpm *= np.exp(rng.choice([-1, 1]) * rng.uniform(0.09, 0.7))
         # A wrong speed is searched for, so it can bring a frequency further than slip alone does.
         reach = 0.045 if rpm == machine.rpm else 0.09
-        if 300 <= rpm <= 6000 and not _is_expected(strike_rpm, Machine.of(rpm, orders), reach):
+        if 300 <= rpm <= 6000 and not _is_expected(
+            strike_rpm, Machine.of(rpm, orders), reach, {"inner", "outer", defect}
+        ):
             return Machine.of(rpm, orders)
 
 
-def _is_expected(strikes_per_minute: ArrayLike, machine: Machine, reach: float) -> bool:
-    expected = machine.rpm * np.array(list(machine.orders.strikes.values()))
+def _is_expected(
+    strikes_per_minute: ArrayLike, machine: Machine, reach: float, defects: Iterable[str] = DEFECTS
+) -> bool:
+    expected = machine.rpm * np.array([machine.orders.strikes[defect] for defect in defects])
     return bool((np.abs(np.divide.outer(strikes_per_minute, expected) - 1) <= reach).any())
 
 

@@ -60,6 +60,7 @@ def constant_files() -> dict[str, str]:
     """What is the same for every model."""
     names = {
         "tb_reason_texts": [reason.text for reason in Reason],
+        "tb_severity_names": [severity.text for severity in Severity],
         "tb_verdict_names": list(VERDICT_CODES),
     }
     header = c_text.header(

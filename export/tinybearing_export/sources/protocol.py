@@ -14,17 +14,23 @@ from tinybearing.protocol import messages, settings
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.frames import FRAME_MAX_BYTES
 from tinybearing.protocol.layout import fields_of, pack, size_of
+from tinybearing.views.combs import COMBS
 from tinybearing_compiler import c_text
 from tinybearing_export.sources.structs import snake_name, struct
 
 ENUMS = (settings.Sensor, settings.Axis, messages.Region, messages.RefusalCause, messages.ResetCause)
 ALL_ONES = 0xFFFFFFFF
+# The default models of earlier releases. Their baselines hold the same traits of the same window.
+EARLIER_DEFAULT_HASHES = ("1729616c0c415da4",)
 
 
 def files(model: Model) -> dict[str, str]:
     tables = {
         "tb_crc32_table": np.array(
             [zlib.crc32(bytes([byte]), ALL_ONES) ^ ALL_ONES for byte in range(256)], "u4"
+        ),
+        "tb_baseline_model_crcs": np.array(
+            [zlib.crc32(one.encode()) for one in _baseline_models(model)], "u4"
         ),
         "tb_ranges_g": np.array(settings.RANGES_G, np.uint8),
         "tb_default_settings": np.frombuffer(pack(settings.Settings()), np.uint8),
@@ -39,7 +45,6 @@ def files(model: Model) -> dict[str, str]:
         "TB_HOST_TIMEOUT_MS": messages.HOST_TIMEOUT_MS,
         "TB_FIRST_ANSWER_TYPE": messages.FIRST_ANSWER_TYPE,
         "TB_LAST_MACHINE_CLASS": max(MachineClass),
-        "TB_MODEL_HASH_CRC": zlib.crc32(model.hash.encode()),
     }
     constants |= {
         f"TB_MESSAGE_{snake_name(kind).upper()}": number for number, kind in messages.MESSAGES.items()
@@ -56,6 +61,11 @@ def files(model: Model) -> dict[str, str]:
     )
     source = c_text.source("tb_protocol.h", *(c_text.array(name, values) for name, values in tables.items()))
     return {"tb_protocol.h": header, "tb_protocol.c": source}
+
+
+def _baseline_models(model: Model) -> list[str]:
+    """The hashes of the models whose baselines serve this one, its own first."""
+    return [model.hash, *(EARLIER_DEFAULT_HASHES if model.view is COMBS else ())]
 
 
 def _inner_first(record: Any) -> Iterator[type]:

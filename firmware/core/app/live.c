@@ -25,6 +25,7 @@ static void show(const tb_judgement_t *judgement) {
     tb_board_show(&(tb_panel_t){
         .verdict = tb_verdict_name(decision->verdict),
         .detail = tb_reason_text(decision->reason),
+        .severity = decision->severity ? tb_severity_name(decision->severity) : NULL,
         .condition = condition_of(decision->verdict),
         .confidence_percent = (uint8_t)((decision->confidence_q15 * 100u + (1u << 14)) >> 15),
         .has_level = judgement->levels.in_g,

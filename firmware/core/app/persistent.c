@@ -6,6 +6,7 @@
 #include "app/sections.h"
 #include "app/store.h"
 #include "board.h"
+#include "decision/baseline.h"
 #include "decision/decision.h"
 #include "link/crc32.h"
 
@@ -30,7 +31,7 @@ bool tb_settings_valid(const tb_settings_t *settings) {
 /* A baseline is valid for one model, bearing and sensor, so its record carries their checksum. The checksum
  * leaves out the speed, since a baseline has a range for each speed, and the settings that leave the signal
  * in g as it is. */
-static tb_record_t baseline_record(void) {
+static tb_record_t baseline_record_of(uint32_t model_crc) {
     tb_settings_t learned_with = tb_persistent.settings;
     learned_with.machine.speed_millirpm = 0;
     learned_with.tachometer_pulses = 0;
@@ -40,8 +41,12 @@ static tb_record_t baseline_record(void) {
         .kind = TB_RECORD_BASELINE,
         .version = TB_STATE_VERSION,
         .bytes = sizeof(tb_baseline_t),
-        .context_crc = tb_crc32(TB_MODEL_HASH_CRC, &learned_with, sizeof learned_with),
+        .context_crc = tb_crc32(model_crc, &learned_with, sizeof learned_with),
     };
+}
+
+static tb_record_t baseline_record(void) {
+    return baseline_record_of(tb_baseline_model_crcs[0]);
 }
 
 static uint32_t alarm_backup_crc(void) {
@@ -64,12 +69,19 @@ static void recover_alarm(void) {
     tb_persistent_back_up_alarm();
 }
 
+/* Where this model has no baseline of its own, it takes over that of a model which it replaces. */
 static void load_baseline(void) {
-    tb_record_t record = baseline_record();
-    const void *stored = tb_store_find(&record);
     tb_relearn(&tb_persistent.state);
-    if (stored) {
-        memcpy(&tb_persistent.state.baseline, stored, sizeof tb_persistent.state.baseline);
+    for (size_t index = 0; index < sizeof tb_baseline_model_crcs / sizeof *tb_baseline_model_crcs; index++) {
+        tb_record_t record = baseline_record_of(tb_baseline_model_crcs[index]);
+        const void *stored = tb_store_find(&record);
+        if (stored) {
+            memcpy(&tb_persistent.state.baseline, stored, sizeof tb_persistent.state.baseline);
+            if (index > 0) {
+                tb_forget_leads(&tb_persistent.state.baseline);
+            }
+            return;
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 #include "app/counters.h"
 #include "app/live.h"
 #include "app/persistent.h"
-#include "app/sections.h"
+#include "app/sample_queue.h"
 #include "app/window_report.h"
 #include "board.h"
 #include "link/crc32.h"
@@ -22,8 +22,6 @@ typedef struct {
 
 static tb_host_mode_t host_mode;
 static uint32_t last_request_ms;
-/* A replay advances this state, and never the live one. */
-static tb_state_t replay_state TB_SECOND_RAM;
 
 static void answer(uint16_t sequence, uint8_t type, const void *payload, size_t bytes) {
     tb_frame_send(type, sequence, payload, bytes, NULL, 0);
@@ -40,6 +38,7 @@ static void confirm(const request_t *request) {
 static void pause_live_monitoring(void) {
     if (host_mode != TB_HOST_REPLAYING) {
         tb_acquisition_stop();
+        tb_relearn(tb_replay_state);
         host_mode = TB_HOST_REPLAYING;
     }
 }
@@ -62,13 +61,13 @@ static void on_hello(const request_t *request) {
 }
 
 static void on_read(const request_t *request) {
-    static const struct {
+    const struct {
         const void *bytes;
         size_t size;
     } readable[TB_REGION_COUNT] = {
         [TB_REGION_DESCRIPTION] = {tb_description, sizeof tb_description},
         [TB_REGION_MODEL] = {tb_model_tflite, TB_MODEL_TFLITE_BYTES},
-        [TB_REGION_STATE] = {&replay_state, sizeof replay_state},
+        [TB_REGION_STATE] = {tb_replay_state, sizeof(tb_state_t)},
     };
     const tb_read_t *read = request->fields;
     if (read->region >= TB_REGION_COUNT || read->offset >= readable[read->region].size) {
@@ -84,8 +83,8 @@ static void on_read(const request_t *request) {
 static void on_write(const request_t *request) {
     const tb_write_t *write = request->fields;
     bool is_samples = write->region == TB_REGION_SAMPLES;
-    uint8_t *bytes = is_samples ? (uint8_t *)tb_window_samples : (uint8_t *)&replay_state;
-    size_t size = is_samples ? sizeof tb_window_samples : sizeof replay_state;
+    uint8_t *bytes = is_samples ? (uint8_t *)tb_window_samples : (uint8_t *)tb_replay_state;
+    size_t size = is_samples ? sizeof tb_window_samples : sizeof(tb_state_t);
     if ((!is_samples && write->region != TB_REGION_STATE) || write->offset > size ||
         request->data_bytes > size - write->offset) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
@@ -102,14 +101,14 @@ static void on_run_window(const request_t *request) {
     if (window.count == 0 || window.count > TB_WINDOW_SAMPLES || !isfinite(window.scale) ||
         window.scale < 0) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_BAD_REQUEST);
-    } else if (run->samples_crc != tb_crc32(0, window.samples, window.count * sizeof *window.samples)) {
+    } else if (host_mode != TB_HOST_REPLAYING ||
+               run->samples_crc != tb_crc32(0, window.samples, window.count * sizeof *window.samples)) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_SAMPLES);
-    } else if (run->state_crc != tb_crc32(0, &replay_state, sizeof replay_state)) {
+    } else if (run->state_crc != tb_crc32(0, tb_replay_state, sizeof(tb_state_t))) {
         refuse(request->sequence, TB_REFUSAL_CAUSE_STALE_STATE);
     } else {
         tb_judgement_t judgement;
-        pause_live_monitoring();
-        tb_judge_and_report(&window, run->machine, &replay_state,
+        tb_judge_and_report(&window, run->machine, tb_replay_state,
                             &(tb_report_address_t){request->sequence, 0}, &judgement);
     }
 }

@@ -16,7 +16,12 @@ typedef struct {
     uint8_t flags;
 } block_t;
 
-static block_t blocks[BLOCKS] TB_SECOND_RAM;
+static union {
+    block_t blocks[BLOCKS];
+    tb_state_t replay_state;
+} memory TB_SECOND_RAM;
+
+tb_state_t *const tb_replay_state = &memory.replay_state;
 
 /* The interrupt fills the block after the last delivered one, so the queue holds BLOCKS - 1. */
 static atomic_uint delivered_blocks;
@@ -40,7 +45,7 @@ static void count_loss(uint32_t samples, bool new_overrun) {
 
 static void finish_block(void) {
     bool full = delivered_blocks - taken_blocks == BLOCKS - 1;
-    blocks[delivered_blocks % BLOCKS].flags = block_flags | (signal_varied ? 0 : TB_WINDOW_FLAT);
+    memory.blocks[delivered_blocks % BLOCKS].flags = block_flags | (signal_varied ? 0 : TB_WINDOW_FLAT);
     filled_samples = 0;
     block_flags = 0;
     signal_varied = false;
@@ -55,7 +60,8 @@ static void finish_block(void) {
 void tb_sampling_deliver(const int16_t *samples, size_t count, bool clipped, bool flat) {
     while (count) {
         size_t part = count < TB_BLOCK_SAMPLES - filled_samples ? count : TB_BLOCK_SAMPLES - filled_samples;
-        memcpy(blocks[delivered_blocks % BLOCKS].samples + filled_samples, samples, part * sizeof *samples);
+        memcpy(memory.blocks[delivered_blocks % BLOCKS].samples + filled_samples, samples,
+               part * sizeof *samples);
         block_flags |= clipped ? TB_WINDOW_CLIPPED : 0;
         signal_varied |= !flat;
         filled_samples += part;
@@ -83,7 +89,7 @@ bool tb_sample_queue_take(int16_t *samples, uint8_t *flags) {
     if (taken_blocks == delivered_blocks) {
         return false;
     }
-    const block_t *block = &blocks[taken_blocks % BLOCKS];
+    const block_t *block = &memory.blocks[taken_blocks % BLOCKS];
     memcpy(samples, block->samples, sizeof block->samples);
     *flags = block->flags;
     taken_blocks++;

@@ -6,8 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tb_decision_constants.h"
+
 /* Samples are queued and flagged in blocks of this many: a chosen round figure that divides every window. */
 #define TB_BLOCK_SAMPLES 128
+
+/* A replay advances this state, and never the live one. It borrows the queue's memory, so it holds only
+ * while the sensor is stopped. */
+extern tb_state_t *const tb_replay_state;
 
 /* Empties the queue. Only while the sensor is stopped. */
 void tb_sample_queue_restart(void);

@@ -50,9 +50,38 @@ static void softmax_q15(const tb_rules_t *rules, const int32_t *scores, uint16_t
     }
 }
 
+static tb_series_t series_of(const tb_rules_t *rules, const tb_observation_t *seen,
+                             const tb_recent_t *windows, uint32_t count, int label) {
+    tb_series_t deepest = {0};
+    for (int kind = 0; kind < TB_KINDS; kind++) {
+        if (label == rules->kind_labels[kind] || label == rules->kind_labels[TB_KIND_UNKNOWN] ||
+            (label == rules->combined && kind < TB_KIND_BALL)) {
+            uint32_t total = 0;
+            for (uint32_t i = 0; i < count; i++) {
+                total += windows[i].depths_percent[kind];
+            }
+            if (total / count > deepest.depth_percent) {
+                deepest = seen->signs.series[kind];
+                deepest.depth_percent = (uint16_t)(total / count);
+            }
+        }
+    }
+    return deepest;
+}
+
 static answer_t find_answer(const tb_rules_t *rules, const tb_observation_t *seen, const tb_recent_t *windows,
                             uint32_t count, const int32_t *scores) {
     answer_t answer = {.label = best_label(rules, scores)};
+    const int unknown = rules->kind_labels[TB_KIND_UNKNOWN];
+    if (unknown != TB_NO_LABEL) {
+        const bool is_deep =
+            series_of(rules, seen, windows, count, unknown).depth_percent >= rules->developed_depth_percent;
+        int32_t tilted[TB_MAX_LABELS];
+        memcpy(tilted, scores, rules->label_count * sizeof *scores);
+        tilted[unknown] +=
+            is_deep ? TB_UNEXPLAINED_TILT * (answer.label == rules->healthy) : -TB_UNEXPLAINED_TILT;
+        answer.label = best_label(rules, tilted);
+    }
     const bool is_fault = tb_is_fault_label(rules, answer.label);
     int32_t other_side = 0;
     for (int label = 0; label < rules->label_count; label++) {
@@ -61,19 +90,7 @@ static answer_t find_answer(const tb_rules_t *rules, const tb_observation_t *see
         }
     }
     answer.lead = scores[answer.label] - other_side;
-    for (int kind = 0; kind < TB_KINDS; kind++) {
-        if (answer.label == rules->kind_labels[kind] ||
-            (answer.label == rules->combined && kind < TB_KIND_BALL)) {
-            uint32_t total = 0;
-            for (uint32_t i = 0; i < count; i++) {
-                total += windows[i].depths_percent[kind];
-            }
-            if (total / count > answer.series.depth_percent) {
-                answer.series = seen->signs.series[kind];
-                answer.series.depth_percent = (uint16_t)(total / count);
-            }
-        }
-    }
+    answer.series = series_of(rules, seen, windows, count, answer.label);
     const bool is_deep =
         answer.series.depth_percent >= rules->developed_depth_percent && answer.lead >= rules->deep_margin;
     answer.is_clear = is_fault && (is_deep || answer.lead >= rules->clear_margin);
@@ -183,7 +200,9 @@ static int support(const tb_rules_t *rules, const tb_speed_range_t *known, tb_ch
 static void advance_alarm(const tb_rules_t *rules, const tb_decision_t *decision, int support,
                           tb_alarm_t *alarm) {
     const bool compared = decision->status & TB_STATUS_COMPARED;
-    if (decision->severity < (alarm->raised ? TB_SEVERITY_SUSPECTED : TB_SEVERITY_DEVELOPED)) {
+    const bool is_developed = decision->severity >= TB_SEVERITY_DEVELOPED;
+    const int32_t score = tb_smaller(alarm->score + support, TB_RAISE_SPANS * rules->span);
+    if (!(is_developed || (decision->severity && (alarm->raised || support == 2)))) {
         if (alarm->needs_baseline && !compared) {
             return;
         }
@@ -192,8 +211,8 @@ static void advance_alarm(const tb_rules_t *rules, const tb_decision_t *decision
         } else {
             *alarm = (tb_alarm_t){0};
         }
-    } else if (!alarm->raised && alarm->score + support < TB_RAISE_SPANS * rules->span) {
-        alarm->score += support;
+    } else if (!(alarm->raised || (is_developed && score == TB_RAISE_SPANS * rules->span))) {
+        alarm->score = (uint16_t)score;
     } else {
         const bool keeps_name = alarm->raised && (decision->verdict == TB_VERDICT_UNKNOWN ||
                                                   decision->severity == TB_SEVERITY_SUSPECTED);

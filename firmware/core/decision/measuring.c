@@ -90,13 +90,14 @@ static bool is_tone(const tb_bin_t *bins, uint32_t peak, uint64_t faintest) {
            power >= tb_bin_power(bins[peak + 1]);
 }
 
-/* Gives the power of the strongest, which matters only for a lone one. */
-static uint64_t count_tones(const tb_spectrum_t *spectrum, uint32_t top, uint64_t total,
+/* Gives the bin of the strongest, which matters only for a lone one. */
+static uint32_t count_tones(const tb_spectrum_t *spectrum, uint32_t top, uint64_t total,
                             uint32_t speed_millirpm, tb_profile_t *profile) {
     const int32_t resolution_mhz = TB_SAMPLE_RATE_HZ * MILLI / (int32_t)spectrum->sample_count;
     const bool at_mains_speed =
         turns_at(speed_millirpm, tb_mains_mhz[0]) || turns_at(speed_millirpm, tb_mains_mhz[1]);
-    uint64_t strongest = 0, hum_power = 0;
+    uint64_t hum_power = 0;
+    uint32_t strongest = 0;
     int32_t first_mhz = 0;
     for (uint32_t first = TB_TONE_FIRST_BIN; first + TB_TONE_BLOCK_BINS <= top; first += TB_TONE_BLOCK_BINS) {
         const uint32_t peak = peak_of_block(spectrum->bins, first);
@@ -106,13 +107,14 @@ static uint64_t count_tones(const tb_spectrum_t *spectrum, uint32_t top, uint64_
         const uint64_t power = tb_bin_power(spectrum->bins[peak]);
         const int32_t frequency_mhz =
             (int32_t)((uint64_t)peak * TB_SAMPLE_RATE_HZ * MILLI / TB_WINDOW_SAMPLES);
-        strongest = power > strongest ? power : strongest;
+        strongest = !strongest || power > tb_bin_power(spectrum->bins[strongest]) ? peak : strongest;
+        const bool overtone = is_overtone(frequency_mhz, first_mhz, resolution_mhz, speed_millirpm);
         if (frequency_mhz >= TB_MECHANICAL_TOP_HZ * MILLI) {
-            profile->high_tone |= power > hum_power;
+            profile->high_tone |= power > hum_power && !overtone;
         } else if (is_hum(frequency_mhz, resolution_mhz, speed_millirpm)) {
             hum_power = power > hum_power ? power : hum_power;
         } else if (at_mains_speed || power > hum_power >> TB_TONE_RATIO_BITS) {
-            profile->tones += !is_overtone(frequency_mhz, first_mhz, resolution_mhz, speed_millirpm);
+            profile->tones += !overtone;
             first_mhz = first_mhz ? first_mhz : frequency_mhz;
         }
         if (profile->tones > TB_RUNNING_SIGNS || (profile->tones && profile->high_tone)) {
@@ -122,21 +124,25 @@ static uint64_t count_tones(const tb_spectrum_t *spectrum, uint32_t top, uint64_
     return strongest;
 }
 
-/* `lone_level` is the whole signal's if that is one tone, and else NULL. */
-static void measure_carpet(const tb_spectrum_t *spectrum, int32_t offset, const int32_t *lone_level,
-                           tb_profile_t *profile) {
+/* `lone_bin` is that of a tone which is all there is, or 0. `whole_level` is the signal's. */
+static void measure_carpet(const tb_spectrum_t *spectrum, int32_t offset, uint32_t lone_bin,
+                           int32_t whole_level, tb_profile_t *profile) {
     const tb_bin_t *bins = spectrum->bins + 1;
     int32_t last_logs = 0, sum = 0, rise = 0, lowest = INT32_MAX, top_of_low = 0, top_of_high = 0,
             foot_of_high = INT32_MAX;
     for (int half = 0; half < HALF_SLICES; half++) {
-        int32_t logs = 0;
+        int32_t logs = 0, highest = 0, second = 0;
         for (int block = 0; block < HALF_SLICE_BLOCKS; block++, bins += CARPET_BLOCK_BINS) {
-            logs += tb_log2_wide_q8(energy_of(bins, CARPET_BLOCK_BINS));
+            const int32_t log = tb_log2_wide_q8(energy_of(bins, CARPET_BLOCK_BINS));
+            logs += log, second = tb_larger(second, tb_smaller(highest, log)),
+                         highest = tb_larger(highest, log);
         }
         profile->carpet[half / 2] = tb_clamp_int16((last_logs + logs) / TB_CARPET_BLOCKS + offset);
-        const int32_t level = logs / HALF_SLICE_BLOCKS;
-        last_logs = logs, sum += level, lowest = tb_smaller(lowest, level),
-        rise = tb_larger(rise, level - lowest);
+        const int32_t level = (logs - highest - second) / (HALF_SLICE_BLOCKS - 2);
+        last_logs = logs, sum += level;
+        if ((uint32_t)half >= lone_bin / (HALF_SLICE_BLOCKS * CARPET_BLOCK_BINS)) {
+            lowest = tb_smaller(lowest, level), rise = tb_larger(rise, level - lowest);
+        }
         if (half >= HALF_SLICES / 2) {
             top_of_high = tb_larger(top_of_high, level), foot_of_high = tb_smaller(foot_of_high, level);
         } else if (half > 0) {
@@ -144,10 +150,8 @@ static void measure_carpet(const tb_spectrum_t *spectrum, int32_t offset, const 
         }
     }
     const bool is_coarse = TB_SAMPLE_RATE_HZ > TB_COARSE_RESOLUTION_HZ * spectrum->sample_count;
-    profile->resonance = lone_level  ? 0
-                         : is_coarse ? 2 * (rise >= TB_COARSE_RESONANCE_RISE)
-                                     : rise >= TB_RESONANCE_RISE;
-    profile->is_pure_tone = lone_level && *lone_level - sum / HALF_SLICES >= TB_PURE_TONE_DROP;
+    profile->resonance = is_coarse ? 2 * (rise >= TB_COARSE_RESONANCE_RISE) : rise >= TB_RESONANCE_RISE;
+    profile->is_pure_tone = lone_bin && whole_level - sum / HALF_SLICES >= TB_PURE_TONE_DROP;
     profile->is_narrow = top_of_low - top_of_high >=
                          (top_of_high - foot_of_high <= TB_FLAT_RANGE ? TB_FLAT_DEAF_DROP : TB_DEAF_DROP);
 }
@@ -172,8 +176,8 @@ void tb_measure_profile(const tb_spectrum_t *spectrum, float scale, uint32_t spe
     const int32_t level = tb_log2_wide_q8(total);
     profile->level = tb_clamp_int16(level + offset);
 
-    const uint64_t strongest = count_tones(spectrum, first, total, speed_millirpm, profile);
-    const bool is_alone =
-        profile->tones + profile->high_tone <= 1 && strongest > total >> TB_DOMINANT_TONE_BITS;
-    measure_carpet(spectrum, offset, is_alone ? &level : NULL, profile);
+    const uint32_t strongest = count_tones(spectrum, first, total, speed_millirpm, profile);
+    const bool is_alone = profile->tones + profile->high_tone <= 1 &&
+                          tb_bin_power(spectrum->bins[strongest]) > total >> TB_DOMINANT_TONE_BITS;
+    measure_carpet(spectrum, offset, is_alone ? strongest : 0, level, profile);
 }

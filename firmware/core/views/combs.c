@@ -22,14 +22,16 @@ static void add_signs(const tb_comb_spectra_t *spectra, int index, tb_comb_t com
                       const tb_comb_setting_t *setting, tb_signs_t *signs) {
     const int32_t position_q16 = comb.frequency_q2 << 14;
     const int32_t off_shaft_q16 = tb_distance(position_q16, setting->shaft_q16);
-    const bool is_the_shafts = comb.kind == TB_KIND_UNKNOWN && setting->speed_is_measured &&
-                               off_shaft_q16 <= TB_COMBS_STRAY_OFF_SHAFT_Q16;
+    const int32_t off_mains_q16 = tb_smaller(tb_distance(position_q16, TB_COMBS_MAINS_50_HZ_Q16),
+                                             tb_distance(position_q16, TB_COMBS_MAINS_60_HZ_Q16));
+    const bool is_on_mains = off_mains_q16 <= TB_COMBS_MAINS_REACH_Q16;
     tb_series_t series = {
         .frequency_mhz = (uint32_t)comb.frequency_q2 * TB_LINES_MILLIHERTZ_PER_BIN >> 2,
         .depth_percent =
             tb_lines_depth_percent[highest(spectra, index, TB_COMBS_READ_LINES, TB_FLAVOURS) >> 1],
     };
-    if (series.depth_percent > signs->series[comb.kind].depth_percent && !is_the_shafts) {
+    if (series.depth_percent > signs->series[comb.kind].depth_percent &&
+        !(comb.kind == TB_KIND_UNKNOWN && is_on_mains)) {
         for (int harmonic = 0; harmonic < TB_COMBS_HARMONICS; harmonic++) {
             series.lines += highest(spectra, index, harmonic, TB_FLAVOURS) >= TB_LINES_CLEAR_LINE;
         }
@@ -43,10 +45,7 @@ static void add_signs(const tb_comb_spectra_t *spectra, int index, tb_comb_t com
         }
     }
 
-    const int32_t off_mains_q16 = tb_smaller(tb_distance(position_q16, TB_COMBS_MAINS_50_HZ_Q16),
-                                             tb_distance(position_q16, TB_COMBS_MAINS_60_HZ_Q16));
-    signs->modulated |=
-        highest(spectra, index, 0, 1) >= TB_COMBS_MODULATION_LINE && off_mains_q16 > TB_COMBS_MAINS_REACH_Q16;
+    signs->modulated |= highest(spectra, index, 0, 1) >= TB_COMBS_MODULATION_LINE && !is_on_mains;
 }
 
 tb_signs_t tb_read_combs(tb_comb_spectra_t *spectra, const tb_raw_lines_t raw, const tb_analysis_t *analysis,

@@ -68,7 +68,7 @@ void tb_track_speed(int16_t probes[2][TB_TRACKING_PROBE_SAMPLES], uint32_t count
                     tb_raw_lines_t raw, tb_tracking_t *tracking);
 
 /* The first `count` of `size` samples, at even steps of the shaft. */
-void tb_resample(const int16_t *samples, uint32_t size, uint32_t count, const tb_warp_t *warp,
+void tb_undo_warp(const int16_t *samples, uint32_t size, uint32_t count, const tb_warp_t *warp,
                  int16_t *steady);
 
 /* Whether the sensor reaches a voice's band. */

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     union {
         tb_pair_t fft[SAMPLES / 2];
-        int32_t mixed[SAMPLES / TB_TRACKING_MIXED_SAMPLES][2];
+        uint32_t second_sums[SAMPLES / TB_TRACKING_MIXED_SAMPLES + 2][2];
     };
     int16_t steady[SAMPLES];
     uint8_t logs[SAMPLES / 2];
@@ -43,8 +43,8 @@ static int32_t floor_divide(int32_t value, int32_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
-void tb_resample(const int16_t *samples, uint32_t size, uint32_t count, const tb_warp_t *warp,
-                 int16_t *steady) {
+void tb_undo_warp(const int16_t *samples, uint32_t size, uint32_t count, const tb_warp_t *warp,
+                  int16_t *steady) {
     const uint32_t per_knot = size / KNOTS, last_q8 = ((count - 1) << 8) - 1;
     for (uint32_t knot = 0; knot * per_knot < count; knot++) {
         const uint32_t step = (uint32_t)(warp->knots_q8[knot + 1] - warp->knots_q8[knot]);
@@ -66,7 +66,7 @@ void tb_resample(const int16_t *samples, uint32_t size, uint32_t count, const tb
 static int16_t *take_spectrum(int16_t *probe, uint32_t count, const tb_warp_t *warp, scratch_t *scratch,
                               uint8_t *logs) {
     if (warp) {
-        tb_resample(probe, SAMPLES, count, warp, scratch->steady);
+        tb_undo_warp(probe, SAMPLES, count, warp, scratch->steady);
         probe = scratch->steady;
     }
     tb_real_log_power_q15(probe, SAMPLES, count, scratch->fft, logs);
@@ -166,34 +166,54 @@ static int32_t angle_q16(int32_t real, int32_t imaginary) {
     return imaginary < 0 ? -half : half;
 }
 
+/* Mixes the line down to 0 Hz, and sums the result twice over. The sums may wrap, but no triangle does. */
+TB_NO_INLINE static void mix(const int16_t *probe, int32_t mean, int32_t length, int32_t rate_q16,
+                             uint32_t (*sums)[2]) {
+    uint32_t phase = 0, real = 0, imaginary = 0, second_real = 0, second_imaginary = 0;
+    const tb_pair_t means = tb_pack(mean, mean);
+    sums[0][0] = sums[0][1] = 0;
+    for (const int16_t *const end = probe + length * TB_TRACKING_MIXED_SAMPLES; probe != end;) {
+        TB_UNROLL(2)
+        for (int i = 0; i < TB_TRACKING_MIXED_SAMPLES; i += 2, probe += 2) {
+            const tb_pair_t centred = tb_ssub16(tb_load_pair(probe), means);
+            const uint32_t next_phase = phase + ((uint32_t)rate_q16 << 16);
+            const tb_pair_t first =
+                (tb_pair_t)tb_tracking_oscillator[phase >> (32 - TB_TRACKING_OSCILLATOR_BITS)];
+            const tb_pair_t second =
+                (tb_pair_t)tb_tracking_oscillator[next_phase >> (32 - TB_TRACKING_OSCILLATOR_BITS)];
+            real += (uint32_t)((tb_smlabb(centred, first, 0) >> 12) + (tb_smlabt(second, centred, 0) >> 12));
+            imaginary +=
+                (uint32_t)((tb_smlabt(centred, first, 0) >> 12) + (tb_smlatt(centred, second, 0) >> 12));
+            phase = next_phase + ((uint32_t)rate_q16 << 16);
+        }
+        sums++;
+        (*sums)[0] = second_real += real, (*sums)[1] = second_imaginary += imaginary;
+    }
+    sums[1][0] = real, sums[1][1] = imaginary;
+}
+
+/* A triangle's weighted sum is the second difference of those sums. Past the end they rise by the last row.
+ */
+static int32_t triangle(const scratch_t *scratch, int part, int32_t length, int32_t centre, int32_t half) {
+    const uint32_t past =
+        (uint32_t)tb_positive_part(centre + half - length) * scratch->second_sums[length + 1][part];
+    return (int32_t)(scratch->second_sums[tb_smaller(centre + half, length)][part] + past -
+                     2 * scratch->second_sums[centre][part] +
+                     scratch->second_sums[tb_positive_part(centre - half)][part]);
+}
+
 /* Leaves them in `steps`, and gives their sum. */
 static int32_t find_phase_steps(const int16_t *probe, int32_t mean, int32_t knots, int32_t rate_q16,
                                 scratch_t *scratch) {
     const int32_t length = knots * MIXED_PER_KNOT;
-    uint32_t phase = 0;
-    for (int32_t index = 0; index < length; index++) {
-        int32_t real = 0, imaginary = 0;
-        TB_UNROLL(4)
-        for (int i = 0; i < TB_TRACKING_MIXED_SAMPLES; i++, phase += (uint32_t)rate_q16 << 16) {
-            const tb_pair_t centred = (tb_pair_t)(*probe++ - mean);
-            const tb_pair_t turn =
-                (tb_pair_t)tb_tracking_oscillator[phase >> (32 - TB_TRACKING_OSCILLATOR_BITS)];
-            real += tb_smlabb(centred, turn, 0) >> 12, imaginary += tb_smlabt(centred, turn, 0) >> 12;
-        }
-        scratch->mixed[index][0] = real, scratch->mixed[index][1] = imaginary;
-    }
+    mix(probe, mean, length, rate_q16, scratch->second_sums);
     const int32_t half =
         TB_TRACKING_TRIANGLE_WIDTH / ((rate_q16 * SAMPLES >> 16) + TB_TRACKING_TRIANGLE_EXTRA_BINS);
     int32_t last_angle = 0, sum = 0;
     for (int32_t knot = 0; knot < knots; knot++) {
         const int32_t centre = knot * MIXED_PER_KNOT + MIXED_PER_KNOT / 2;
-        int32_t real = 0, imaginary = 0;
-        for (int32_t index = tb_larger(centre - half, 0); index < tb_smaller(centre + half, length);
-             index++) {
-            const int32_t weight = half - abs(index - centre);
-            real += weight * scratch->mixed[index][0], imaginary += weight * scratch->mixed[index][1];
-        }
-        const int32_t angle = angle_q16(real, imaginary);
+        const int32_t angle =
+            angle_q16(triangle(scratch, 0, length, centre, half), triangle(scratch, 1, length, centre, half));
         if (knot) {
             sum += scratch->steps[knot - 1] = (int16_t)(angle - last_angle);
         }

@@ -203,7 +203,7 @@ static void find_lines(memory_t *memory, const blocks_t *blocks, uint32_t sample
                                                  voice.points, memory->scratch);
         uint32_t *spare = memory->scratch + bins;
         if (warp) {
-            tb_resample(envelope, voice.points, voice.count, warp, (int16_t *)spare);
+            tb_undo_warp(envelope, voice.points, voice.count, warp, (int16_t *)spare);
             envelope = (int16_t *)spare, spare = memory->scratch;
         }
         const int32_t mean = mean_of(envelope, voice.count);

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tinybearing.atomic_write import atomic_write
+from tinybearing.decision.thresholds import MODEL_THRESHOLDS
 from tinybearing.decision.verdict import HEALTHY
 from tinybearing.model import Model, load_model, read_model_file
 from tinybearing.views import VIEWS
@@ -36,7 +37,7 @@ from tinybearing_train.model_file import check_model_suffix, deploy, model_info,
 DEFAULT_BASE_MODEL = "default"
 # The base model of each view that needs no bearing geometry.
 BASE_MODELS_WITHOUT_GEOMETRY = {"spectrum": "spectrum-cwru", "image": "image-cwru"}
-# The order map copes better with other speeds, and names faults that it was not shown. So a spectrum
+# A view of fault orders copes better with other speeds, and names faults that it was not shown. So a spectrum
 # model replaces it only if its balanced accuracy is at least this much higher.
 MIN_GAIN_TO_CHANGE_VIEW = 0.05
 
@@ -99,7 +100,7 @@ def adapt(
     clips = read_clips(recordings, min_samples)
     training, held_out = split([clip for clip in clips if clip.label != NO_LABEL], min_samples)
     training += [clip for clip in clips if clip.label == NO_LABEL]
-    if base.view.needs_machine and not trust_healthy:
+    if base.view.needs_speed and not trust_healthy:
         check_healthy(base, [clip for clip in clips if clip.label == HEALTHY])
 
     validation = ValidationSet(held_out, seed)
@@ -113,7 +114,7 @@ def adapt(
         for candidate in _candidates(candidate_view, base_name, base, training, seed, show_progress):
             quantised, content = _deploy_candidate(candidate, base, training, seed)
             metrics = validation.score(quantised)
-            reason = rejection_reason(before.metrics, metrics, base_generalises=base.view.needs_machine)
+            reason = rejection_reason(before.metrics, metrics, base_generalises=base.view.needs_speed)
             scored = ScoredModel(quantised, content, metrics, reason)
             if reason is None:
                 after = scored if metrics.balanced_accuracy >= min_accuracy else after
@@ -128,20 +129,22 @@ def adapt(
 def _default_base_name(recordings: Sequence[MachineRecording], view: str | None) -> str:
     if view in BASE_MODELS_WITHOUT_GEOMETRY:
         return BASE_MODELS_WITHOUT_GEOMETRY[view]
-    has_geometry = any(recording.machine.bpfo_q16 for recording in recordings)
+    has_geometry = any(recording.machine.ftf_q16 for recording in recordings)
     return DEFAULT_BASE_MODEL if view or has_geometry else BASE_MODELS_WITHOUT_GEOMETRY[SPECTRUM.name]
 
 
 def _views_to_try(base: Model, recordings: Sequence[MachineRecording], view_name: str | None) -> list[View]:
-    """Some faults leave no mark on the order map, so with faults to learn the spectrum is tried second."""
+    """Some faults leave no mark at any fault order, so with faults to learn the spectrum is tried second."""
     view = VIEWS[view_name or base.view.name]
-    if view.needs_machine and view is not base.view:
+    if view.needs_speed and base.view.needs_speed:
+        view = base.view  # Either view of fault orders means the base model's own, which is fine-tuned.
+    elif view.needs_speed:
         raise InputError(
             f"`view` {view.name} needs a `model` of that view, and this one reads {base.view.name}"
         )
     if view.sample_rate_hz != SAMPLE_RATE_HZ:
         raise InputError(f"adapt cannot make a model of the {view.name} view: choose another with `view`")
-    tries_spectrum = view.needs_machine and not view_name and fault_labels(recordings)
+    tries_spectrum = view.needs_speed and not view_name and fault_labels(recordings)
     return [view, SPECTRUM] if tries_spectrum else [view]
 
 
@@ -149,7 +152,7 @@ def _candidates(
     view: View, base_name: str, base: Model, clips: Sequence[Clip], seed: int, show_progress: bool
 ) -> Iterator[CandidateNetwork]:
     """In order of preference. Each is made only once the one before has been rejected."""
-    if view.needs_machine:
+    if view.needs_speed:
         return fine_tune(base, *read_network(base_name), clips, seed, show_progress)
     return train_from_scratch(view, clips, seed, show_progress)
 
@@ -157,8 +160,14 @@ def _candidates(
 def _deploy_candidate(
     candidate: CandidateNetwork, base: Model, clips: Sequence[Clip], seed: int
 ) -> tuple[Model, bytes]:
-    """A fine-tuned model inherits the base model's thresholds, and the list of datasets that it saw."""
-    fine_tuned = candidate.view.needs_machine
+    """A fine-tuned model inherits the base model's thresholds, and the list of datasets that it saw.
+
+    But one that has seen this machine's own faults need not be as wary as a model for any machine.
+    """
+    fine_tuned = candidate.view.needs_speed
+    thresholds = dict(base.info.thresholds) if fine_tuned else {}
+    if fault_labels(clips) and thresholds.get("clear_margin", 0) > MODEL_THRESHOLDS["clear_margin"][0]:
+        del thresholds["clear_margin"]
     datasets = base.info.provenance.get("datasets") if fine_tuned else None
     adapted = {"from": base.hash if fine_tuned else None, "learned_s": _seconds_by_label(clips), "seed": seed}
     info = model_info(
@@ -166,7 +175,7 @@ def _deploy_candidate(
         candidate.labels,
         candidate.stage,
         frozenset(map(str, datasets)) if isinstance(datasets, list) else frozenset(),
-        base.info.thresholds if fine_tuned else {},
+        thresholds,
         adapted=adapted,
     )
     return deploy(candidate.network, candidate.calibration, info)

@@ -8,7 +8,7 @@ from tinybearing.decision import Status
 from tinybearing.decision.verdict import HEALTHY, VERDICT_CODES
 from tinybearing.model import Model
 from tinybearing.recordings import recording_from_array
-from tinybearing.views.orders import ORDERS, can_resolve
+from tinybearing.views.lines import can_resolve, can_resolve_speed
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.clips import Clip, MachineRecording, fault_labels
@@ -29,20 +29,21 @@ def check_labels(base: Model, recordings: Sequence[MachineRecording]) -> None:
             f"{reserved[0]!r} has a meaning of its own as a verdict: give the fault another label"
         )
     # ModelInfo validates the number and length of its labels. Building one now refuses them before training.
-    inherited = base.info.labels if base.view.needs_machine else (HEALTHY,)
+    inherited = base.info.labels if base.view.needs_speed else (HEALTHY,)
     replace(base.info, labels=tuple(dict.fromkeys([*inherited, *faults, ABNORMAL])))
 
 
 def check_machines(base: Model, recordings: Sequence[MachineRecording]) -> None:
-    """A model of the order map needs each recording's speed and bearing, in a range that it resolves."""
-    if not base.view.needs_machine:
+    """A model of fault orders needs each recording's speed and bearing, in a range that it resolves."""
+    if not base.view.needs_speed:
         return
     for item in recordings:
         name, machine = item.recording.name, item.machine
-        if not machine.configured:
-            missing = "`rpm`" if machine.bpfo_q16 else "one of `bearing`, `geometry` or `orders`"
+        has_bearing = machine.has_orders or (machine.is_estimated and not base.view.needs_bearing)
+        if not (has_bearing and machine.speed_millirpm):
+            missing = "`rpm`" if has_bearing else "one of `bearing`, `geometry` or `orders`"
             raise InputError(f"{name}: give {missing}, or do without by `view` spectrum")
-        if not can_resolve(machine, ORDERS.window_samples):
+        if not (can_resolve if machine.has_orders else can_resolve_speed)(machine, base.view.window_samples):
             raise InputError(
                 f"{name}: at {machine.rpm:g} rpm the fault frequencies are too slow or too fast to resolve: "
                 "do without them by `view` spectrum"

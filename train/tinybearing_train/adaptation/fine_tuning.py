@@ -1,4 +1,4 @@
-"""Adapting with a bearing's geometry: fine-tunes a model of the order map.
+"""Adapting with a bearing's geometry: fine-tunes a model of fault orders.
 
 The student learns this machine's labels, which are the target domain. So that it forgets no fault, it is
 also distilled from the base model on simulated machines, which are the source domain. Multi-kernel MMD and

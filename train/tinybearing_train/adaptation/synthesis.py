@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from tinybearing.bearings import BEARINGS
-from tinybearing.decision.verdict import HEALTHY
+from tinybearing.decision.verdict import HEALTHY, UNKNOWN
 from tinybearing.machine import Machine
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator.faults import Bearing
 from tinybearing.simulator.rig import NYQUIST_HZ, Rig, Signal, log_uniform
 from tinybearing.simulator.survey import LABEL_SHARES, SPREAD_DB, with_defects
-from tinybearing.views.orders import ORDERS
+from tinybearing.views.combs import COMBS
 from tinybearing.views.view import Features, View
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_train.adaptation.clips import Clip
@@ -32,6 +32,8 @@ MARGIN_SAMPLES = 896
 SLIP_STD = 0.005
 # A seeded fault's shaft speed is drawn from this range where the machine's is not known.
 FALLBACK_RPM_RANGE = (600, 3600)
+# Where only a bearing's size is known, a seeded fault's balls fill a share of the pitch circle in this range.
+BALL_FILL_RANGE = (0.55, 0.65)
 # A clip's measured shaft speed is the median over this many windows: the fewest that outvote one error.
 SPEED_MEASUREMENTS = 3
 
@@ -118,17 +120,25 @@ def recorded_segments(clip: Clip, view: View, max_count: int) -> Iterator[Segmen
 
 
 def measure_speed_ratio(clip: Clip) -> float:
-    """The shaft's measured speed over the typed one, or 1 if the order map cannot measure it."""
-    if not clip.machine.configured or len(clip.signal) < ORDERS.min_samples:
+    """The shaft's measured speed over the typed one, or 1 if it cannot be measured."""
+    if not (clip.machine.speed_millirpm and clip.machine.ftf_q16) or len(clip.signal) < COMBS.min_samples:
         return 1.0
-    segments = recorded_segments(clip, ORDERS, SPEED_MEASUREMENTS)
-    measured_millirpm = median(segment.features(ORDERS)[0].shaft_millirpm for segment in segments)
-    return measured_millirpm / clip.machine.speed_millirpm or 1.0
+    segments = recorded_segments(clip, COMBS, SPEED_MEASUREMENTS)
+    measured = [segment.features(COMBS)[0].signs.shaft_millirpm for segment in segments]
+    return (
+        median(millirpm / clip.machine.speed_millirpm for millirpm in measured if millirpm)
+        if any(measured)
+        else 1.0
+    )
 
 
 def faults_to_seed(count: int, labels: Sequence[str]) -> list[str]:
     """About `count` names: the faults among `labels` that the simulator makes, in its proportions."""
-    shares = {label: share for label, share in LABEL_SHARES.items() if label in labels and label != HEALTHY}
+    shares = {
+        label: share
+        for label, share in LABEL_SHARES.items()
+        if label in labels and label not in (HEALTHY, UNKNOWN)
+    }
     return [
         label for label, share in shares.items() for _ in range(round(count * share / sum(shares.values())))
     ]
@@ -143,7 +153,10 @@ def with_seeded_fault(
     Where the speed or the bearing is not known, a random one is used.
     """
     machine = healthy.machine
-    orders = machine.orders if machine.bpfo_q16 else list(BEARINGS.values())[rng.integers(len(BEARINGS))]
+    orders = machine.orders if machine.ftf_q16 else list(BEARINGS.values())[rng.integers(len(BEARINGS))]
+    if machine.is_estimated:
+        balls = round(rng.uniform(*BALL_FILL_RANGE) * np.pi / (1 - 2 * orders.ftf))
+        orders = replace(orders, bpfo=balls * orders.ftf, bpfi=balls * (1 - orders.ftf))
     rpm = machine.rpm * speed_ratio or log_uniform(rng, *FALLBACK_RPM_RANGE)
     rig = Rig.start(rng, rpm / 60, len(healthy.signal))
     defects = ("inner", "outer") if fault == "combined" else (fault,)

@@ -11,7 +11,7 @@ import numpy as np
 from tinybearing.decision.verdict import HEALTHY
 from tinybearing.model import Model
 from tinybearing.simulator import LABELS
-from tinybearing.views.orders import ORDERS
+from tinybearing.views.combs import COMBS
 from tinybearing.views.view import Features
 from tinybearing_compiler.graph import reference
 from tinybearing_train.adaptation.clips import Clip, evenly_spaced
@@ -56,7 +56,7 @@ class ValidationMetrics:
 
 
 class ValidationSet:
-    """Segments as long as the order map's window, 1.6 s, so that models of any view meet the same signal.
+    """Segments as long as the default model's window, 1.6 s, so that models of any view meet the same signal.
 
     A model's prediction for a segment is the largest of its logits, averaged over the segment's windows.
     """
@@ -65,7 +65,7 @@ class ValidationSet:
         by_label: dict[str, list[tuple[Clip, Segment]]] = {}
         for clip in clips:
             by_label.setdefault(clip.label, []).extend(
-                (clip, segment) for segment in recorded_segments(clip, ORDERS, MAX_SEGMENTS_PER_LABEL)
+                (clip, segment) for segment in recorded_segments(clip, COMBS, MAX_SEGMENTS_PER_LABEL)
             )
         by_label = {label: evenly_spaced(pairs, MAX_SEGMENTS_PER_LABEL) for label, pairs in by_label.items()}
         self._recorded = {label: [segment for _, segment in pairs] for label, pairs in by_label.items()}
@@ -120,7 +120,7 @@ def rejection_reason(
 ) -> str | None:
     """Why the candidate may not replace the base model, or None if it may.
 
-    It must be as accurate. If the base model detects faults on any machine, as an order-map model does,
+    It must be as accurate. If the base model detects faults on any machine, as a model of fault orders does,
     the candidate must also miss no more of them.
     """
     if candidate.balanced_accuracy < base.balanced_accuracy:

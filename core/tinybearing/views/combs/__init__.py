@@ -18,7 +18,7 @@ from tinybearing.views.combs.description import (
     Setting,
     Spectra,
 )
-from tinybearing.views.combs.search import OFF_SHAFT_Q16, STRAY, STRAY_OFF_SHAFT_Q16, Comb, distance_q16
+from tinybearing.views.combs.search import OFF_SHAFT_Q16, STRAY, Comb, distance_q16
 from tinybearing.views.lines import (
     CLEAR_LINE,
     DEPTH_PERCENT,
@@ -65,7 +65,7 @@ def features(spectrum: Spectrum, machine: Machine) -> Features:
     values = description.describe(spectra, combs, setting)
     signs = Signs(
         shaft_millirpm * setting.speed_is_measured,
-        _deepest_series(values, combs, setting),
+        _deepest_series(values, combs),
         line_heights=_line_heights(values, combs, setting),
         modulated=_is_modulated(values, combs),
         smeared=tracked.smeared,
@@ -93,17 +93,14 @@ def analyse(spectrum: Spectrum) -> tuple[Spectra, NDArray[np.int8], tracking.Tra
     return Spectra(white, plain, raw, search.heights(highest, white.lines), blocks.carpet), highest, tracked
 
 
-def _deepest_series(values: NDArray[np.int8], combs: list[Comb], setting: Setting) -> tuple[Series, ...]:
-    """Of each kind. A stray comb on a harmonic of the measured speed is the shaft's own, and is passed over."""
-    both = np.maximum(
-        values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS]
-    ).max(axis=0)
+def _deepest_series(values: NDArray[np.int8], combs: list[Comb]) -> tuple[Series, ...]:
+    """Of each kind. A stray comb on a harmonic of the mains is their buzz, and is passed over."""
+    both = np.maximum(values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS])
     deepest = [NO_SERIES] * (STRAY + 1)
-    for comb, channels in zip(combs, both.tolist(), strict=True):
-        on_shaft = distance_q16(comb.frequency_q2 << 14, setting.shaft_q16) <= STRAY_OFF_SHAFT_Q16
+    for comb, channels in zip(combs, both.max(axis=0).tolist(), strict=True):
         depth_percent = int(DEPTH_PERCENT[channels[len(READ_LINES)] >> 1])
         if depth_percent > deepest[comb.kind].depth_percent and not (
-            comb.kind == STRAY and on_shaft and setting.speed_is_measured
+            comb.kind == STRAY and _is_on_mains(comb)
         ):
             lines = sum(height >= CLEAR_LINE for height in channels[:HARMONICS])
             deepest[comb.kind] = Series(comb.frequency_q2 * MILLIHERTZ_PER_BIN >> 2, depth_percent, lines)
@@ -120,12 +117,16 @@ def _line_heights(values: NDArray[np.int8], combs: list[Comb], setting: Setting)
 
 
 def _is_modulated(values: NDArray[np.int8], combs: list[Comb]) -> bool:
-    mains_q16 = description.MAINS_50_HZ_Q16, description.MAINS_60_HZ_Q16
+    heights = values[:, :, 0].max(axis=0).tolist()
     return any(
-        height >= MODULATION_LINE
-        and min(distance_q16(comb.frequency_q2 << 14, one) for one in mains_q16) > MAINS_REACH_Q16
-        for comb, height in zip(combs, values[:, :, 0].max(axis=0).tolist(), strict=True)
+        height >= MODULATION_LINE and not _is_on_mains(comb)
+        for comb, height in zip(combs, heights, strict=True)
     )
+
+
+def _is_on_mains(comb: Comb) -> bool:
+    mains_q16 = description.MAINS_50_HZ_Q16, description.MAINS_60_HZ_Q16
+    return any(distance_q16(comb.frequency_q2 << 14, one) <= MAINS_REACH_Q16 for one in mains_q16)
 
 
 def tables() -> Tables:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tinybearing.machine import ESTIMATED_CAGE_RANGE_Q16, ESTIMATED_MAX_BSF_Q16, Machine
+from tinybearing.machine import ESTIMATED_CAGE_RANGE_Q16, ESTIMATED_MAX_BSF_Q16, LOWEST_STRIKE_ORDER, Machine
 from tinybearing.views.lines import ENVELOPE_BINS, HIGHEST_STRIKE_BIN, nearest_bin, strike_orders_q16
 from tinybearing.views.view import Tables, macros
 
@@ -74,7 +74,7 @@ SLIP_Q16 = _q16([(0.968, 1.032), (0.968, 1.032), (0.952, 1.048), (0.952, 1.048)]
 ESTIMATED_Q16 = _q16([(0.49, 0.72), (0.49, 0.72), (0.88, 1.12), (0.94, 1.06)])
 PI_Q16 = int(_q16(np.pi))
 # With no bearing: the orders of 6 to 25 rolling elements, and a middling cage.
-ANY_ORDERS_Q16 = _q16([(2.3, 12), (3.9, 15), (3.2, 10), (0.35, 0.46)])
+ANY_ORDERS_Q16 = _q16([(LOWEST_STRIKE_ORDER, 12), (3.9, 15), (3.2, 10), (0.35, 0.46)])
 ANY_CAGE_Q16 = int(_q16(0.395))
 # Slower trains are shafts and belts. A fault lies above this order even if the typed speed is twice too high.
 LOWEST_STRAY_Q16 = int(_q16(1.3))

@@ -34,6 +34,8 @@ _FEATURES = struct.Struct(f"<I{size_of(Signs)}s")
 # The baseline rounds in other places, so its int8 features may differ from ours by this root mean square. A
 # chosen figure.
 BASELINE_TOLERANCE_STEPS = 1.5
+# The library's Q15 FFT divides by its length, which leaves the plain voices of the `combs` view few bits.
+COMBS_TOLERANCE_STEPS = 5.0
 # The fastest flags found: -O2 is within 1%, and -ffast-math is 4 to 10% slower.
 BASELINE_FLAGS = ("-O3", "-fno-math-errno", "-DARM_MATH_LOOPUNROLL")
 _CMSIS_DSP_ROUTINES = {
@@ -54,7 +56,10 @@ def measure_front_end(view: View, target: Target) -> dict[str, Cost]:
     """Runs both on one simulated window, and checks what each gives against the Python definition."""
     samples = _example_window(view)
     expected = view.features(view.spectrum(samples), EXAMPLE_MACHINE)
-    programs = {"cmsis-dsp": (baseline_program, BASELINE_TOLERANCE_STEPS), "tuned": (tuned_program, 0.0)}
+    programs = {
+        "cmsis-dsp": (baseline_program, COMBS_TOLERANCE_STEPS if view is COMBS else BASELINE_TOLERANCE_STEPS),
+        "tuned": (tuned_program, 0.0),
+    }
     costs = {}
     for name, (program, tolerance_steps) in programs.items():
         features, costs[name] = CompiledFrontEnd(view, program(view)).measure(

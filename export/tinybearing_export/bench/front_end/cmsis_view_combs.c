@@ -23,7 +23,7 @@ static q15_t *fft_bins;
 #define tb_real_log_power_q15(samples, size, count, scratch, logs)                                           \
     take_log_power(samples, size, raised, fft_bins, logs)
 #define tb_track_speed track_speed
-#define tb_resample resample
+#define tb_undo_warp resample
 #include "views/combs_tracking.c"
 
 /* Gives the largest power of any part of a block that a plain voice hears. */

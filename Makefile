@@ -49,7 +49,8 @@ endif
 
 train: .venv/has-train
 ifdef TINYBEARING_DATA
-	$(BIN)/tinybearing train default --data "$(TINYBEARING_DATA)/manifest.csv" --out core/tinybearing/shipped/default.onnx $(ARGS)
+	find -H "$(TINYBEARING_DATA)" -maxdepth 2 -name manifest.csv -printf '--data=%p\0' | sort -z | \
+		xargs -0 $(BIN)/tinybearing train default --out core/tinybearing/shipped/default.onnx $(ARGS)
 else
 	@echo "TINYBEARING_DATA is not set, so this trains on simulated machines alone, and leaves the shipped model as it is."
 	$(BIN)/tinybearing train orders-simulated --out build/orders-simulated.onnx $(ARGS)

@@ -9,6 +9,7 @@ import click
 
 from tinybearing.bearings import (
     BEARINGS,
+    ESTIMATED_BEARINGS,
     describe_bearing,
     describe_machine,
 )
@@ -66,6 +67,7 @@ def option_group(name: str, build: Callable[..., Any], options: dict[str, Decora
     return decorate
 
 
+_OTHER_BEARINGS = ", ".join(size for size in BEARINGS if size not in ESTIMATED_BEARINGS)
 _GEOMETRY_FORM = "BALLS,BALL_MM,PITCH_MM[,ANGLE_DEG]"
 _ORDERS_FORM = "BPFO,BPFI,BSF,FTF"
 
@@ -93,8 +95,18 @@ machine_options = option_group(
     "machine",
     _machine,
     {
-        "rpm": click.option("--rpm", type=float, metavar="N", help="Shaft speed, in revolutions a minute."),
-        "bearing": click.option("--bearing", metavar="NAME", help=f"One of {', '.join(BEARINGS)}."),
+        "rpm": click.option(
+            "--rpm",
+            type=float,
+            metavar="N",
+            help="Shaft speed, in revolutions a minute. A nameplate's is near enough.",
+        ),
+        "bearing": click.option(
+            "--bearing",
+            metavar="NAME",
+            help=f"A size of the 60, 62 or 63 series, or one of {_OTHER_BEARINGS}. "
+            "Left out, the orders of any bearing are searched.",
+        ),
         "geometry": click.option("--geometry", metavar=_GEOMETRY_FORM, help="For any other bearing."),
         "orders": click.option(
             "--orders", metavar=_ORDERS_FORM, help="Multiples of shaft speed. BSF is the ball's own spin."

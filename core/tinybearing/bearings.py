@@ -111,8 +111,8 @@ def bearing_orders(designation: str) -> FaultOrders:
         if re.fullmatch(f"({_MAKER})?{spelled}{_SUFFIX}", designation.strip(), re.IGNORECASE):
             return orders
     raise InputError(
-        f"the geometry of bearing {designation!r} is not known (only 6000 to 6020, 6200 to 6220, 6300 to 6320, "
-        f"{', '.join(size for size in BEARINGS if size not in ESTIMATED_BEARINGS)}): "
+        f"the geometry of bearing {designation!r} is not known (only 6000 to 6020, 6200 to 6220, "
+        f"6300 to 6320, {', '.join(size for size in BEARINGS if size not in ESTIMATED_BEARINGS)}): "
         "give its geometry or its orders from its maker's data (`geometry`, `orders`), or leave it out"
     )
 
@@ -122,7 +122,10 @@ def describe_bearing(machine: Machine) -> str:
     if machine.has_orders:
         return f"BPFO {orders.bpfo:.4f}, BPFI {orders.bpfi:.4f}, BSF {orders.bsf:.4f}, FTF {orders.ftf:.4f}"
     if machine.is_estimated:
-        return f"geometry estimated from its size: BSF about {orders.bsf:.1f}, FTF about {orders.ftf:.2f}, any likely number of balls"
+        return (
+            f"geometry estimated from its size: BSF about {orders.bsf:.1f}, FTF about {orders.ftf:.2f}, "
+            "any likely number of balls"
+        )
     return "no bearing given: the orders of any bearing are searched"
 
 

@@ -30,18 +30,23 @@ def judge(
     model: Model, window: Window, machine: Machine, state: State, rules: Rules | None = None
 ) -> tuple[Judgement, State]:
     """`rules` default to the model's own, which the device follows."""
-    view, rules = model.view, rules or rules_for(model)
+    features, levels, seen = observe(model, window, machine)
+    decision, state = decide(rules or rules_for(model), model.info.labels, seen, machine, state)
+    return Judgement(features, np.array(seen.logits, np.int8), decision, levels), state
+
+
+def observe(model: Model, window: Window, machine: Machine) -> tuple[Features, Levels, Observation]:
+    """All that depends on neither the thresholds nor the windows before."""
+    view = model.view
     spectrum = view.spectrum(window.samples)
     levels = measure_levels(window, spectrum, view)
     features = view.features(spectrum, machine)
-    logits = reference.run(model.graph, features.values).ravel()
     seen = Observation(
         profile=measure_profile(spectrum, window.scale, view.sample_rate_hz, machine.speed_millirpm),
         signs=features.signs,
         kurtosis_q8=levels.kurtosis_q8,
         sample_count=len(window.samples),
         flags=window.flags,
-        logits=tuple(logits.tolist()),
+        logits=tuple(reference.run(model.graph, features.values).ravel().tolist()),
     )
-    decision, state = decide(rules, model.info.labels, seen, machine, state)
-    return Judgement(features, logits, decision, levels), state
+    return features, levels, seen

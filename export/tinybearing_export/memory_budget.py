@@ -10,8 +10,8 @@ from tinybearing_export.sources.board import STACK_BYTES
 from tinybearing_export.sources.tables import view_table_bytes
 
 # What the firmware itself takes. A test holds each figure against the linker's.
-# Its code and constants, without the view's tables: a chosen figure, with a wide margin over the linker's.
-_FIRMWARE_FLASH_BYTES = 118 * 1024
+# Its code and constants, without the view's tables: the linker's figure with the largest view, rounded up.
+_FIRMWARE_FLASH_BYTES = 128 * 1024
 # Its DMA buffers and small variables, which are always in SRAM: the linker's figure, rounded up.
 _FIRMWARE_SRAM_BYTES = 11 * 1024
 # Its queue of samples and its settings, which are in CCM where the chip has it: likewise.

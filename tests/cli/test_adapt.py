@@ -33,7 +33,7 @@ GIVEN_SAMPLES = 8 * SAMPLE_RATE_HZ
 def running(label):
     """One seed gives one machine. A `rub` knocks in time with the shaft, which no bearing fault does."""
     if label == "whistle":
-        return running("healthy") + 0.03 * np.sin(2 * np.pi * 0.31 * np.arange(SECONDS * SAMPLE_RATE_HZ))
+        return running("healthy") + 0.1 * np.sin(2 * np.pi * 0.31 * np.arange(SECONDS * SAMPLE_RATE_HZ))
     if label == "rub":
         rig = Rig.start(np.random.default_rng(4), EXAMPLE_MACHINE.rpm / 60, SECONDS * SAMPLE_RATE_HZ)
         return running("healthy") + 0.06 * unit_rms(background.looseness(rig))
@@ -85,14 +85,14 @@ def test_a_recorded_folder_teaches_a_new_fault_and_the_old_ones_stay(adapt, tmp_
         "--rpm", "1796", "--healthy", "pump", "--fault", "rub=pump", "--unlabelled", wav("outer"), "--json"
     )
     result = json.loads(text)
-    assert result["adapted"] and result["after"]["view"] == model.view.name == "orders"
+    assert result["adapted"] and result["after"]["view"] == model.view.name == "combs"
     assert (result["before"]["balanced_accuracy"], result["after"]["balanced_accuracy"]) == (0.5, 1)
     assert result["after"]["seeded_faults_found"] >= result["before"]["seeded_faults_found"] > 0.8
     assert result["held_out_s"] == {"healthy": 2.4, "rub": 2.4}
     for label in ("healthy", "rub", "inner", "outer"):
         assert later_verdict(model, label) == label
     assert later_verdict(model, "ball") != "healthy"
-    assert read_network("model.onnx")[0].classifier.out_features == 7
+    assert read_network("model.onnx")[0].classifier.out_features == 8
 
 
 def test_without_geometry_it_learns_the_given_faults_and_flags_others(adapt):

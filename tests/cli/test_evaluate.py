@@ -62,7 +62,7 @@ def test_the_table_marks_a_dataset_that_the_model_was_trained_on(evaluate, rows)
     ("change", "named"),
     [
         ({"file": "lost.npy"}, "lost.npy"),
-        ({"rpm": ""}, "0.npy.*rpm"),
+        ({"rpm": "", "sample_rate_hz": 4e4}, "0.npy.*rpm"),
         ({"sample_rate_hz": 1e6}, "0.npy.*short"),
     ],
 )
@@ -77,3 +77,19 @@ def test_anything_but_the_right_name_is_a_miss_or_a_false_alarm():
     assert scores.false_alarm_rate == 0.5
     assert (scores.balanced_accuracy, scores.balanced_accuracy_without_ball) == (0.5, 0.75)
     assert scores.confusion["stopped"] == {"stopped": 1}
+
+
+def test_the_shares_count_alarms_and_try_each_plain_fault_with_mistakes(evaluate, rows):
+    result = json.loads(evaluate(rows, "--json"))
+    shares, classical = result["shares"], result["shares"].pop("classical")
+    assert shares == {
+        "race_faults_alarmed": 1,
+        "faults_named": 1,
+        "good_alarmed": 0.5,
+        "good_called_healthy": 0.5,
+        "mistaken_faults_called_healthy": 0,
+        "faults_found_without_bearing": 1,
+    }
+    assert classical["faults_found_without_bearing"] == 0 < classical["mistaken_faults_called_healthy"]
+    assert [row["severity"] == "none" for row in result["recordings"]] == [True, False, False, False]
+    assert "race faults named and alarmed" in evaluate(rows)

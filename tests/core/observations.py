@@ -24,9 +24,9 @@ def rules_with(labels, **changes):
 RULES = rules_with(LABELS)
 
 
-def profile(gain_db=0, carpet_db=0, tones=3, resonance=0, **flags):
+def profile(gain_db=0, carpet_db=0, tones=3, resonance=False, **flags):
     level = gain_db * t.DECIBEL
-    shown = {"high_tone": False, "is_pure_tone": False, "is_narrow": False} | flags
+    shown = {"high_tone": False, "is_pure_tone": False, "is_narrow": False, "is_coarse": False} | flags
     return Profile(
         level, (level,) * t.BANDS, (level + carpet_db * t.DECIBEL,) * t.CARPETS, tones, resonance, **shown
     )

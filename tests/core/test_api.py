@@ -153,3 +153,10 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     exec("\n".join(example for example in examples if "tinybearing_" not in example), {})
     assert capsys.readouterr().out.startswith("outer")
     assert "outer race" in (tmp_path / "pump.html").read_text(encoding="utf-8")
+
+
+def test_an_open_recording_takes_no_second_set_of_options():
+    recording = tinybearing.read_recording(simulate("outer"), rate_hz=SAMPLE_RATE_HZ)
+    assert tinybearing.diagnose(recording, rpm=1796).verdict == "outer"
+    with pytest.raises(tinybearing.InputError, match="open already"):
+        tinybearing.diagnose(recording, rpm=1796, unit="g")

@@ -2,7 +2,17 @@ from dataclasses import astuple
 
 import pytest
 
-from tinybearing.bearings import BEARINGS, Geometry, bearing_orders, checked_orders
+from tinybearing.bearings import (
+    BEARINGS,
+    ESTIMATED_BEARINGS,
+    Geometry,
+    bearing_orders,
+    checked_orders,
+    describe_bearing,
+    describe_machine,
+)
+from tinybearing.machine import Machine
+from tinybearing.views.combs.search import order_ranges_q16
 from tinybearing_compiler.errors import InputError
 
 
@@ -58,3 +68,18 @@ def test_an_impossible_geometry_is_refused(sizes):
 def test_hertz_and_another_sequence_are_not_orders(orders):
     with pytest.raises(InputError, match="multiples of shaft speed"):
         checked_orders(*orders)
+
+
+@pytest.mark.parametrize("name", ["6000", "SKF 6008-2Z", "6210", "6305ZZ", "6320"])
+def test_a_size_with_no_published_geometry_has_no_race_orders_and_says_so(name):
+    machine = describe_machine(1480, name)
+    assert machine.is_estimated and not machine.has_orders
+    assert "estimated" in describe_bearing(machine)
+
+
+@pytest.mark.parametrize("name", sorted(BEARINGS.keys() & ESTIMATED_BEARINGS.keys()))
+def test_the_search_for_an_estimated_size_covers_its_published_orders(name):
+    ranges = order_ranges_q16(Machine.of(1480, ESTIMATED_BEARINGS[name])) / 2**16
+    strikes = BEARINGS[name].strikes
+    for (low, high), kind in zip(ranges, ("outer", "inner", "ball", "cage"), strict=True):
+        assert low < strikes[kind] < high

@@ -26,6 +26,7 @@ from tests.core.observations import (
     with_signs,
 )
 from tinybearing.decision import DECISION_BYTES, STATE_BYTES, Decision, Reason, Severity, State, Status
+from tinybearing.decision import thresholds as t
 from tinybearing.decision.grading import softmax_q15
 from tinybearing.machine import Machine
 from tinybearing.window import WindowFlags
@@ -62,7 +63,8 @@ def test_the_verdict_follows_the_average_of_a_span():
         (replace(AT_REST, flags=WindowFlags.NONE), "no-verdict", Reason.ONLY_NOISE),
         (replace(HEALTHY, profile=profile(tones=1)), "no-verdict", Reason.ONLY_NOISE),
         (replace(HEALTHY, profile=profile(tones=0, high_tone=True)), "no-verdict", Reason.ONLY_NOISE),
-        (replace(HEALTHY, profile=profile(tones=1, resonance=1)), "healthy", Reason.NONE),
+        (replace(HEALTHY, profile=profile(tones=1, resonance=True)), "healthy", Reason.NONE),
+        (replace(HEALTHY, profile=profile(tones=1, is_coarse=True)), "healthy", Reason.NONE),
         (with_signs(NOISE, modulated=True, shaft_millirpm=1), "healthy", Reason.NONE),
         (replace(CLEAR_INNER, profile=profile(tones=1, is_pure_tone=True)), "no-verdict", Reason.ONLY_NOISE),
         (replace(NOISE, logits=CLEAR_OUTER.logits), "no-verdict", Reason.ONLY_NOISE),
@@ -115,7 +117,7 @@ def test_a_developed_fault_raises_the_alarm_in_one_span_and_a_suspected_one_neve
 @pytest.mark.parametrize(
     ("lead", "depth_percent", "lines", "severity"),
     [
-        (-5, 90, 5, Severity.NONE),
+        (-60, 90, 5, Severity.NONE),
         (20, 90, 5, Severity.SUSPECTED),
         (90, 24, 5, Severity.SUSPECTED),
         (30, 25, 1, Severity.DEVELOPED),
@@ -142,7 +144,6 @@ def test_growth_over_the_baseline_raises_the_grade(carpet_db, severity):
     assert (last.verdict, last.severity.text) == ("outer", severity)
 
 
-@pytest.mark.parametrize("kind", ["ball", "unknown"])
 @pytest.mark.parametrize(
     ("lead", "depth_percent", "verdict", "severity"),
     [
@@ -153,10 +154,28 @@ def test_growth_over_the_baseline_raises_the_grade(carpet_db, severity):
         (80, 10, "unknown", Severity.SUSPECTED),
     ],
 )
-def test_beside_deep_impacts_healthy_must_be_earned(kind, lead, depth_percent, verdict, severity):
-    [decision], _ = run([with_series(replace(HEALTHY, logits=(0, -90, -90, lead)), kind, depth_percent)])
+def test_beside_deep_impacts_healthy_must_be_earned(lead, depth_percent, verdict, severity):
+    [decision], _ = run([with_series(replace(HEALTHY, logits=(0, -90, -90, lead)), "unknown", depth_percent)])
     assert (decision.verdict, decision.severity) == (verdict, severity)
     assert (decision.reason == Reason.UNEXPLAINED) == (verdict == "unknown")
+
+
+@pytest.mark.parametrize(
+    ("lead", "depth_percent", "verdict"), [(-60, 60, "healthy"), (-30, 60, "outer"), (-30, 10, "healthy")]
+)
+def test_a_deep_train_at_a_faults_frequency_is_suspected_unless_the_network_rules_it_out(
+    lead, depth_percent, verdict
+):
+    [decision], _ = run([with_series(replace(HEALTHY, logits=(0, -90, lead, -90)), "outer", depth_percent)])
+    assert decision.verdict == verdict and decision.severity <= Severity.SUSPECTED
+
+
+@pytest.mark.parametrize(("low_bands_db", "verdict"), [(0, "unknown"), (10, "unknown"), (16, "healthy")])
+def test_a_rise_that_the_shafts_own_bands_lead_is_not_the_bearings(low_bands_db, verdict):
+    loud = profile(gain_db=10)
+    bands = (low_bands_db * t.DECIBEL,) * t.FIRST_BEARING_BAND + loud.bands[t.FIRST_BEARING_BAND :]
+    seen = replace(HEALTHY, profile=replace(loud, bands=bands))
+    assert run([seen] * 6, learned())[0][-1].verdict == verdict
 
 
 def test_confidence_stays_under_its_ceiling():
@@ -296,3 +315,11 @@ def test_any_bytes_give_a_decision_or_a_value_error(data):
     except ValueError:
         return
     assert decision.verdict in (*LABELS, "unknown", "stopped", "sensor-fault", "no-verdict")
+
+
+def test_in_an_impulsive_signal_unknown_needs_no_depth():
+    leaning = replace(HEALTHY, logits=(0, -90, -90, 10))
+    assert [run([replace(leaning, kurtosis_q8=256 * k)])[0][0].verdict for k in (3, 6)] == [
+        "healthy",
+        "unknown",
+    ]

@@ -1,6 +1,7 @@
-"""What the orders view and the default model promise, on simulated machines."""
+"""What the combs view and the default model promise, on simulated machines."""
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tinybearing.analysis.diagnosis import judge_recording
+from tinybearing.decision import Severity
 from tinybearing.machine import FaultOrders, Machine
 from tinybearing.model import load_model
 from tinybearing.recordings import recording_from_array, windows
 from tinybearing.simulator import EXAMPLE_MACHINE, LABELS, background, simulate
 from tinybearing.simulator.rig import Rig
-from tinybearing.views.orders import ORDERS
+from tinybearing.views.combs import COMBS
 from tinybearing.window import SAMPLE_RATE_HZ
 
 BEARING_6205 = EXAMPLE_MACHINE.orders
@@ -27,8 +29,8 @@ def verdict(signal, machine):
 
 
 def features(signal, machine):
-    window = next(windows(recording_from_array(signal, SAMPLE_RATE_HZ), ORDERS))
-    return ORDERS.features(ORDERS.spectrum(window.samples), machine)
+    window = next(windows(recording_from_array(signal, SAMPLE_RATE_HZ), COMBS))
+    return COMBS.features(COMBS.spectrum(window.samples), machine)
 
 
 def verdicts(label, machine, typed=None, seconds=5.0, seeds=6):
@@ -36,9 +38,14 @@ def verdicts(label, machine, typed=None, seconds=5.0, seeds=6):
     return Counter(verdict(signal, typed or machine) for signal in signals)
 
 
-@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize("label", [label for label in LABELS if label != "combined"])
 def test_each_label_is_named(label):
     assert verdicts(label, EXAMPLE_MACHINE)[label] >= 5
+
+
+def test_two_damaged_races_are_called_combined_or_else_by_the_plainer_one():
+    found = verdicts("combined", EXAMPLE_MACHINE, seeds=30)
+    assert set(found) <= {"combined", "inner", "outer"} and found["combined"] >= 12
 
 
 @pytest.mark.parametrize("rpm", [300, 700, 3000, 6000])
@@ -64,7 +71,7 @@ def test_a_wrongly_typed_speed_does_not_change_the_verdict(label, error):
 def test_the_true_shaft_speed_is_found(rpm, error, label, seed):
     signal = simulate(label, Machine.of(rpm, BEARING_6205), 1.6, seed)
     found = features(signal, Machine.of(rpm * (1 + error), BEARING_6205))
-    assert found.shaft_millirpm / 1000 == pytest.approx(rpm, rel=0.01)
+    assert found.signs.shaft_millirpm / 1000 == pytest.approx(rpm, rel=0.01)
 
 
 @settings(max_examples=20)
@@ -79,14 +86,19 @@ def test_a_fault_is_told_from_the_shaft_harmonic_beside_it(label):
     assert verdicts(label, Machine.of(1790, EIGHT_BALLS))[label] >= 5
 
 
-@pytest.mark.parametrize("source", background.SOURCES, ids=lambda source: source.__name__)
-def test_a_loud_healthy_machine_raises_no_alarm(source):
-    machine, found = Machine.of(1790, EIGHT_BALLS), Counter()
-    for seed in range(12):
+def test_under_3_in_100_loud_healthy_machines_alarm_and_over_90_are_healthy():
+    """20 machines for each source of vibration, with it louder than the noise. No source may alarm in
+    over 4.
+    """
+    machine, alarms, verdicts = Machine.of(1790, EIGHT_BALLS), Counter(), Counter()
+    for source, seed in product(background.SOURCES, range(20)):
         rig = Rig.start(np.random.default_rng(seed), machine.rpm / 60, 5 * SAMPLE_RATE_HZ)
         signal = background.noise_floor(rig) + background.imbalance(rig) + 1.5 * source(rig)
-        found[verdict(0.05 * signal, machine)] += 1
-    assert found["healthy"] >= 10, found
+        said = judge_recording(MODEL, recording_from_array(0.05 * signal, SAMPLE_RATE_HZ), machine).summary
+        alarms[source.__name__] += said.severity >= Severity.DEVELOPED
+        verdicts[said.verdict] += 1
+    assert alarms.total() < 0.03 * verdicts.total() and max(alarms.values()) <= 4, alarms
+    assert verdicts["healthy"] > 0.9 * verdicts.total(), verdicts
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from tinybearing.analysis.evidence import evidence, fault_frequencies_hz
 from tinybearing.bearings import bearing_orders
-from tinybearing.decision import Decision, Reason, Status
+from tinybearing.decision import Decision, Reason
 from tinybearing.machine import Machine
 from tinybearing.recordings import ReadOptions, read_recording, resampled
 from tinybearing.window import Window
@@ -16,7 +16,7 @@ MACHINE = Machine.of(1796, bearing_orders("6205"))
 
 def text(signal, verdict, machine=MACHINE, reason=Reason.NONE):
     window = Window(np.rint(signal / (np.abs(signal).max() or 1) * 32_000).astype(np.int16), 1.0)
-    return evidence(window, RATE_HZ, machine, Decision(verdict, reason, Status.NONE, None, 0, ())).text
+    return evidence(window, RATE_HZ, machine, Decision(verdict, reason=reason)).text
 
 
 def noise(seed=0, length=16_384):
@@ -55,7 +55,7 @@ def test_a_line_that_speaks_against_healthy_is_shown():
 
 def test_knocks_that_fit_neither_a_fault_nor_the_shaft_cast_doubt_on_what_was_typed():
     assert re.fullmatch(
-        r"7[56]\.\d Hz and [2-4] harmonics, .* at 2\.54 times .*: check the speed and the bearing",
+        r"7[56]\.\d Hz and [2-4] harmonics, .* at 2\.54 times .*: check the speed and the bearing, .*",
         text(slipping_knocks(76), "healthy"),
     )
     for shaft_multiple in (1, 2):

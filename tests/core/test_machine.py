@@ -1,12 +1,10 @@
 """The one rule for a speed or a bearing that is stated more than once."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tinybearing import InputError
 from tinybearing.bearings import BEARINGS
-from tinybearing.machine import Machine, require_configured, settle_machine
+from tinybearing.machine import Machine, settle_machine
 
 machines = st.builds(
     Machine.of, st.none() | st.integers(300, 6000), st.none() | st.sampled_from(list(BEARINGS.values()))
@@ -30,8 +28,3 @@ def test_among_several_recordings_each_keeps_its_own_speed(typed, stored):
     settled = settle_machine(typed, stored, one_of_several=True)
     assert settled.rpm == first_stated(stored.rpm, typed.rpm)
     assert settled.orders == settle_machine(typed, stored).orders
-
-
-def test_what_is_missing_is_named():
-    with pytest.raises(InputError, match="give one of `bearing`"):
-        require_configured(Machine.of(1480, None))

@@ -35,7 +35,7 @@ def signs_in(*arguments, **options):
 @pytest.mark.parametrize("colour", COLOURS)
 def test_noise_shows_no_machine(colour, count, size):
     found = {signs_in(COLOURS[colour](noise(SIZE, seed)), count=count, size=size) for seed in range(30)}
-    assert max(found) <= 1
+    assert max(found) <= (size == SIZE)
 
 
 def test_a_shaft_line_is_found_15_db_under_the_noise():
@@ -66,9 +66,9 @@ def test_a_gear_tone_alone_is_one_sign():
     assert signs_in(noise(SIZE) + tones(2345)) == 1
 
 
-def test_a_resonance_counts_twice_where_the_window_is_too_short_for_tones():
+def test_a_resonance_is_a_sign_in_a_window_of_any_length():
     ringing = signal.lfilter(*signal.butter(1, [0.5, 0.6], "bandpass"), noise(SIZE))
-    assert signs_in(ringing, count=2048, size=2048) == 2
+    assert signs_in(ringing, count=2048, size=2048) == 1
     assert signs_in(ringing) == 1
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tinybearing.decision import DECISION_BYTES
 from tinybearing.machine import Machine, MachineClass
 from tinybearing.protocol.description import Description
 from tinybearing.protocol.frames import (
@@ -146,7 +147,7 @@ SETTINGS = Settings(
 )
 STATUS = Counters(0xB1D, 2, 3, 4, 5, 6, 7, 8, 9, 1, True)
 JUDGE = RunWindow(SETTINGS.machine, 2048, 0.5, 0xA1, 0xB2, 9)
-VERSION_1_SESSION = [
+VERSION_2_SESSION = [
     Hello(),
     Greeting(SETTINGS, STATUS, Reset(1, 2, 3, 4, ResetCause.WATCHDOG), 168_000_000, 5, 6, 4096),
     Read(1024, Region.MODEL),
@@ -159,7 +160,15 @@ VERSION_1_SESSION = [
     STATUS,
     Chunk(7, 1024, Region.FEATURES, b"\x80"),
     Result(
-        7, JUDGE, 0xC3, (1, 2, 3, 4, 5), STATUS, 6, tuple(range(-8, 8)), bytes(range(38)), bytes(range(24))
+        7,
+        JUDGE,
+        0xC3,
+        (1, 2, 3, 4, 5),
+        STATUS,
+        6,
+        tuple(range(-8, 8)),
+        bytes(range(DECISION_BYTES)),
+        bytes(range(24)),
     ),
     Configure(SETTINGS),
     Relearn(),
@@ -167,9 +176,17 @@ VERSION_1_SESSION = [
 ]
 
 
-def test_every_message_of_version_1_still_reads_and_writes_the_same():
-    stored = bytes.fromhex((Path(__file__).parent / "stored" / "protocol_v1.hex").read_text())
-    session = [Frame(sequence, message) for sequence, message in enumerate(VERSION_1_SESSION)]
+def stored_session(version):
+    return bytes.fromhex((Path(__file__).parent / "stored" / f"protocol_v{version}.hex").read_text())
+
+
+def test_every_frame_of_version_1_is_known_for_what_it_is():
+    assert read(stored_session(1)) == [ForeignFrame(version=1)] * 15
+
+
+def test_every_message_of_version_2_still_reads_and_writes_the_same():
+    stored = stored_session(2)
+    session = [Frame(sequence, message) for sequence, message in enumerate(VERSION_2_SESSION)]
     assert read(stored) == session
     assert b"".join(map(encode, session)) == stored
-    assert {type(message) for message in VERSION_1_SESSION} == set(MESSAGES.values())
+    assert {type(message) for message in VERSION_2_SESSION} == set(MESSAGES.values())

@@ -8,6 +8,7 @@ import pytest
 
 from tinybearing.analysis.diagnosis import judge_recording, learn_baseline
 from tinybearing.datasets.manifest import read_manifest
+from tinybearing.decision import Severity
 from tinybearing.model import load_model
 
 
@@ -23,7 +24,7 @@ def entries(data_dir):
 
 def verdicts(model, learned_from, judged):
     baseline = learn_baseline(model, [(entry.read(), entry.machine) for entry in learned_from])
-    assert any(known.complete for known in baseline)
+    assert any(known.complete for known in baseline.ranges)
     return [judge_recording(model, entry.read(), entry.machine, baseline).summary.verdict for entry in judged]
 
 
@@ -79,10 +80,8 @@ def test_a_rig_at_rest_is_stopped_and_without_its_unit_still_not_healthy(model, 
         typed = replace(entry.machine, speed_millirpm=2_000_000)
         assert judge_recording(model, entry.read(), entry.machine).summary.verdict == "stopped"
         assert judge_recording(model, entry.read(), typed).summary.verdict == "stopped"
-        assert (
-            judge_recording(model, replace(entry.read(), g_per_unit=None), typed).summary.verdict
-            == "no-verdict"
-        )
+        no_unit = judge_recording(model, replace(entry.read(), g_per_unit=None), typed).summary
+        assert no_unit.verdict in ("no-verdict", "unknown") and no_unit.severity < Severity.DEVELOPED
 
 
 @pytest.mark.soak

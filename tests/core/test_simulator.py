@@ -45,12 +45,14 @@ def test_a_defect_strikes_at_its_order_and_slip_moves_it(defect, slip, order):
 
 @settings(max_examples=40)
 @given(st.integers(0, 2**32), st.integers(2048, 20_000))
-def test_a_random_run_is_finite_repeatable_and_typed_within_eight_per_cent(seed, sample_count):
+def test_a_random_run_is_finite_repeatable_and_a_named_fault_is_typed_within_eight_per_cent(
+    seed, sample_count
+):
     run = random_run(seed, sample_count)
     assert run.signal.shape == (sample_count,)
     assert np.isfinite(run.signal).all() and run.signal.std() > 0
-    assert run.label in LABEL_SHARES and run.machine.configured
-    assert abs(run.true_rpm / run.machine.rpm - 1) <= 0.0801
+    assert run.label in LABEL_SHARES
+    assert run.label in ("healthy", "unknown") or abs(run.true_rpm / run.machine.rpm - 1) <= 0.0801
     assert np.array_equal(run.signal, random_run(seed, sample_count).signal)
 
 

@@ -34,6 +34,7 @@ RECORDINGS = {
     "one faulty window": ([WEAK_OUTER], "outer"),
     "two windows, averaged": ([WEAK_OUTER, HEALTHY], "healthy"),
     "too brief for the alarm": ([WEAK_OUTER] * 4, "outer"),
+    "a brief fault in a short recording": ([CLEAR_OUTER] * 2 + [HEALTHY] * 6, "outer"),
     "a wild first window": ([WILD, *HOUR], "healthy"),
     "a wild tail": ([*HOUR, WILD, WILD], "healthy"),
     "a fault in the last seconds": (HOUR + [CLEAR_OUTER] * 4, "outer"),

@@ -5,7 +5,7 @@ import pytest
 
 from tests.core.signals import extreme_windows, noise, ratio_db, to_int16, tone
 from tinybearing.dsp import fft_q15, radix4, whitening
-from tinybearing.dsp.voice import GAUSSIAN_STEP_BITS, GAUSSIAN_STEPS_PER_SIGMA, magnitude, white_envelope
+from tinybearing.dsp.voice import GAUSSIAN_STEP_BITS, GAUSSIAN_STEPS_PER_SIGMA, magnitude, weighted_envelope
 from tinybearing.views.orders import ORDERS
 from tinybearing.views.orders.spectra import VOICES
 
@@ -28,7 +28,9 @@ def float_envelope(samples, voice):
 
 
 def integer_envelope(samples, voice):
-    return white_envelope(whitening.whiten(ORDERS.spectrum(samples)), voice)
+    return weighted_envelope(
+        whitening.whiten(ORDERS.spectrum(samples).bins)[:, voice.band], voice.white_weights
+    )
 
 
 @each_voice
@@ -53,7 +55,7 @@ def test_no_voice_outgrows_16_bits(voice, signal):
 
 def test_whitening_keeps_the_phase_and_drops_the_size():
     spectrum = ORDERS.spectrum(to_int16(np.cumsum(noise(COUNT))))
-    white, bins = as_complex(whitening.whiten(spectrum))[1:], as_complex(spectrum.bins)[1:]
+    white, bins = as_complex(whitening.whiten(spectrum.bins))[1:], as_complex(spectrum.bins)[1:]
     assert np.abs(np.abs(white) / whitening.UNIT - 1).max() < whitening.UNIT_TOLERANCE
     assert np.abs(np.angle(white / bins)).max() < 1e-3
 

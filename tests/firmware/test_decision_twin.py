@@ -67,13 +67,14 @@ def random_life(rules, seed):
         )
         levels = rarely(0, -4000, -1800, -700, 600, 32767, -32768) + np.zeros(c.FIRST_LINE_TRAIT, int)
         levels[random.integers(len(levels))] += rarely(0, 900, -1500) + rarely(0, 900)
+        levels[c.FIRST_BAND_TRAIT :][: c.FIRST_BEARING_BAND] += rarely(0, 700, 1200)
         logits = random.integers(-90, -30, rules.label_count)
         logits[rules.healthy % c.NO_LABEL] = 0
         logits[random.integers(len(logits))] += random.choice([0, 0, 70, 110, 250])
         heights = np.full(len(Signs().line_heights), 25)
         heights[random.integers(len(heights))] += random.choice([0, 0, 16, 32])
         depths = random.choice([8, 8, 8, 25, 70], len(Signs().series))
-        shown = rarely(rarely(3, 1, 2), 0), rarely(0, 1, 2), *(rarely(False, False, True) for _ in range(3))
+        shown = rarely(rarely(3, 1, 2), 0), *(rarely(False, False, True) for _ in range(5))
         signs = Signs(
             rarely(0, 1),
             resolved=rarely(True, False, True),

@@ -9,13 +9,18 @@ import pytest
 
 from tests.firmware.fake_board.board import BLANK_FLASH, FakeBoard
 from tests.firmware.fake_board.models import always_says
-from tests.firmware.test_application import SETTINGS, learn, running_board
+from tests.firmware.test_application import RUNNING, SETTINGS, decision, learn, running_board, watch
+from tinybearing.decision import Status
 from tinybearing.levels import MachineClass
 from tinybearing.machine import Machine
+from tinybearing.model import load_model
 from tinybearing.protocol.messages import Configure, Greeting, Refusal, RefusalCause, Relearn
 from tinybearing.protocol.settings import Axis, Sensor, Settings
 
 STORED_LOG = Path(__file__).parent / "stored" / "settings_log_v1.hex"
+# The flash after the first release's firmware, with its default model, had learned `RUNNING`.
+STORED_BASELINE = STORED_LOG.with_name("baseline_log_v1.hex")
+FIRST_DEFAULT_MODEL = Path(__file__).parents[1] / "core" / "samples" / "orders-model-format-1.onnx"
 
 
 def numbered(number):
@@ -116,3 +121,14 @@ def test_a_log_written_by_version_1_still_opens():
     assert board.greeting.settings == Settings(
         machine, 80_000, 2, Sensor.ADC, Axis.Y, 4, MachineClass.MEDIUM_RIGID
     )
+
+
+@pytest.mark.parametrize("model", ["default", FIRST_DEFAULT_MODEL], ids=["today's default", "its own"])
+def test_a_baseline_that_the_first_releases_default_learned_still_serves(model):
+    flash = bytes.fromhex(STORED_BASELINE.read_text()).ljust(len(BLANK_FLASH), b"\xff")
+    board = FakeBoard(load_model(model), flash)
+    assert stored(board) == (SETTINGS, 1)
+    for gain, verdict in ((1, "healthy"), (4, "unknown")):
+        board.play(gain * RUNNING)
+        last = decision(board, watch(board, 10)[-1])
+        assert (last.verdict, Status.COMPARED in last.status) == (verdict, True)

@@ -47,7 +47,7 @@ def check_outer_race_alarm(bench, sensor, samples_g, rate_hz):
     board.wait(0.1)
     assert board.alarm
     shown = read_display(board.picture)
-    assert (shown.status, shown.verdict) == ("alarm", "outer")
+    assert (shown.status.split(), shown.verdict) == (["alarm", events[-1].decision.severity.text], "outer")
     assert shown.detail.startswith("confidence")
     assert float(shown.level.split()[0]) == pytest.approx(events[-1].levels.velocity_rms_mm_s, rel=0.3)
 
@@ -83,7 +83,7 @@ def test_ten_minutes_lose_no_sample_outside_a_reported_erase(sensor):
     with booted("default", signal=signal) as (board, plan):
         board.wait(0.5)
         board.load_settings_flash(bytes(len(board.settings_flash)))
-        configure(plan.line, lambda _: Settings(CWRU_MACHINE, sensor=sensor))
+        configure(plan.line, CWRU_MACHINE, {"sensor": sensor})
         stored = board.settings_flash
         used = len(stored.rstrip(b"\xff"))
         board.load_settings_flash(stored[:used].ljust(len(stored), b"\0"))

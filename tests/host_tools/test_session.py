@@ -16,7 +16,7 @@ from tests.host_tools.sessions import RUNNING, judged, live_plan, of_kind, repla
 from tinybearing.decision import State
 from tinybearing.pipeline import judge
 from tinybearing.protocol.frames import HEADER, seal
-from tinybearing.protocol.messages import Configure, Reset, ResetCause
+from tinybearing.protocol.messages import PROTOCOL_VERSION, Configure, Reset, ResetCause
 from tinybearing.protocol.settings import Settings
 from tinybearing.simulator import EXAMPLE_MACHINE
 from tinybearing_compiler.errors import JobError
@@ -167,8 +167,8 @@ def test_a_link_that_stays_dead_ends_the_job_after_its_summary(wire):
         (b"", 921_600, "no answer: check that the board is powered"),
         (b"\xf8\x80\0\xfe", 921_600, "only noise"),
         (b"\xf8\x80\0\xfe", 115_200, "at 115200 baud: the firmware runs at 921600"),
-        (seal(HEADER.pack(1, 1, 9)), 921_600, "only echoes"),
-        (seal(HEADER.pack(7, 131, 0)), 921_600, "speaks protocol version 7, and this program version 1"),
+        (seal(HEADER.pack(PROTOCOL_VERSION, 1, 9)), 921_600, "only echoes"),
+        (seal(HEADER.pack(1, 131, 0)), 921_600, "speaks protocol version 1, and this program version 2"),
     ],
 )
 def test_a_port_with_no_board_of_ours_says_what_it_heard(wire, answer, baud, message):

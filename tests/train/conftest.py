@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -15,3 +18,9 @@ def manifest_path(tmp_path_factory):
 @pytest.fixture(scope="session")
 def manifest(manifest_path):
     return read_manifest(manifest_path)
+
+
+@pytest.fixture(scope="session")
+def models_dir(tmp_path_factory):
+    """For models that take minutes to train. Those in TINYBEARING_MODELS are kept, and used again."""
+    return Path(os.environ.get("TINYBEARING_MODELS") or tmp_path_factory.mktemp("models"))

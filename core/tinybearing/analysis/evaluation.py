@@ -241,7 +241,8 @@ def _judge_entry(model: Model, entry: Entry) -> ScoredRecording:
             machine = completed_machine(view, recording, machine)
         except InputError as error:
             raise InputError(
-                f"{entry.path}: this model needs the row's {view.missing_from(machine)}"
+                f"{entry.path}: give its {view.missing_from(machine)} in the manifest: the model needs it, "
+                "and the recording does not show it"
             ) from error
     summary = judge_recording(model, recording, machine).summary
     classical = classical_verdict(recording, machine, view) if machine.configured else None

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from tinybearing.decision.thresholds import DEEP_PERCENT
 from tinybearing.decision.verdict import UNJUDGED, UNKNOWN, Decision, Reason
 from tinybearing.machine import LOWEST_STRIKE_ORDER, Machine
+from tinybearing.views.view import NO_SERIES
 from tinybearing.window import Window
 
 # Noise alone passes this in about one bin of a million.
@@ -28,6 +30,8 @@ _SHAFT_SLIP = 0.03
 _SHAFT_SLIP_ORDERS = 0.15
 # Centre and width of each band, as shares of the sample rate.
 _BANDS = ((0.38, 0.07), (0.26, 0.06), (0.14, 0.045), (0.06, 0.025))
+# Below this an envelope shows only the level's drift.
+_DRIFT_HZ = 4
 _ENVELOPE_DECIMATION = 2
 _FLOOR_BINS = 256
 
@@ -94,6 +98,13 @@ def evidence(window: Window | None, sample_rate_hz: float, machine: Machine, dec
             sample_rate_hz,
             lambda spectra: _best_line(spectra, decision.verdict, expected_hz, _WIDE_SEARCH),
         )
+    elif decision.reason == Reason.UNEXPLAINED and series.depth_percent < DEEP_PERCENT:
+        # No series of the decision's explains this verdict, as with impacts at the mains' rate.
+        series, found = (
+            NO_SERIES,
+            _any_line(envelope_spectra(window, sample_rate_hz, whitened=False), machine),
+        )
+        found = replace(found, whitened=False)
     elif series.frequency_mhz and (decision.reason == Reason.UNEXPLAINED or not machine.has_orders):
         found = _found_by_search(window, sample_rate_hz, machine, decision)
     elif machine.configured:
@@ -104,7 +115,7 @@ def evidence(window: Window | None, sample_rate_hz: float, machine: Machine, dec
         decision.reason.text,
         found.text,
         # Only a view that gives the frequency measures the depth.
-        series.frequency_mhz and f"{series.depth_percent}% deep",
+        series.frequency_mhz and f"modulation depth {series.depth_percent}%",
         decision.growth_db and decision.severity and f"{decision.growth_db} dB over the baseline",
         machine.is_estimated and "the bearing's geometry is estimated",
     ]
@@ -171,9 +182,13 @@ def _explanations(line: HarmonicSeries, machine: Machine, is_unexplained: bool =
     text = f"{line.found_text}, at {order:.2f} times the shaft's speed"
     if not machine.has_orders:
         return text + ": give the bearing's orders to place it" * is_unexplained
+    outer_rpm, inner_rpm = (line.found_hz * 60 / race for race in (orders.bpfo, orders.bpfi))
+    for race, rpm in (("outer", outer_rpm), ("inner", inner_rpm)):
+        if abs(rpm / machine.rpm - 1) <= _SHAFT_SLIP:
+            return f"{text}: the {race} race's frequency, but without its usual harmonics and sidebands"
     return (
-        f"{text}: check the speed and the bearing, since that is the outer race at {line.found_hz * 60 / orders.bpfo:.0f} rpm, "
-        f"the inner race at {line.found_hz * 60 / orders.bpfi:.0f} rpm, or a bearing whose BPFO or BPFI is {order:.2f}"
+        f"{text}: check the speed and the bearing, since that is the outer race at {outer_rpm:.0f} rpm, "
+        f"the inner race at {inner_rpm:.0f} rpm, or a bearing whose BPFO or BPFI is {order:.2f}"
     )
 
 
@@ -214,7 +229,8 @@ def _stray_series(spectra: EnvelopeSpectra, machine: Machine) -> Evidence | None
 
 
 def _any_line(spectra: EnvelopeSpectra, machine: Machine) -> Evidence:
-    levels_db = spectra.over_floor_db
+    levels_db = spectra.over_floor_db.copy()
+    levels_db[:, : round(_DRIFT_HZ / spectra.bin_hz)] = 0
     band, peak = np.unravel_index(np.argmax(levels_db), levels_db.shape)
     peak_hz = peak * spectra.bin_hz
     place = (

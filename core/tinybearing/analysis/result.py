@@ -15,8 +15,8 @@ from tinybearing.text import printable
 _LISTED_STRETCHES = 20
 _SEVERITY_TEXTS = {
     "suspected": "suspected: faint or doubtful, so no alarm; look again",
-    "developed": "developed: this raises the alarm",
-    "severe": "severe: this raises the alarm",
+    "developed": "developed: a board raises its alarm for this",
+    "severe": "severe: a board raises its alarm for this",
 }
 
 
@@ -78,7 +78,7 @@ class Diagnosis(RecordingVerdict):
         facts = {
             "verdict": f"{self.verdict} ({self.reason or f'{self.confidence:.0%} confidence'})",
             "severity": _SEVERITY_TEXTS.get(self.severity),
-            "evidence": self.evidence != self.reason and self.evidence,
+            "evidence": self.evidence.removeprefix(self.reason or "").removeprefix("; "),
             "levels": self.levels.describe(self.levels.zone),
             "shaft": self.measured_rpm and f"{self.measured_rpm:.0f} rpm, measured",
             "began": self._onset_text(),

@@ -1,15 +1,16 @@
 """Finds a shaft's speed in a recording that comes with none, where the spectrum leaves no doubt of it.
 
-A shaft shows as a family of harmonics whose first shakes the machine. A damaged bearing has such a family too,
-and a fault that was taken for the shaft would read as healthy. So beside strong knocks, only a shaft that is
-slower than any bearing's strikes is believed. The thresholds are round figures, tried on the recordings of
-docs/accuracy.md.
+A shaft shows as a family of harmonics whose first shakes the machine. A damaged bearing has such a family
+too, and a fault that was taken for the shaft would read as healthy. So beside strong knocks, only a shaft
+that is slower than any bearing's strikes is believed. The thresholds are round figures, tried on the
+recordings of docs/accuracy.md.
 """
 
 import logging
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinybearing.machine import LOWEST_STRIKE_ORDER, MILLI, Machine
@@ -29,6 +30,8 @@ FLOOR_HZ = 10
 HARMONICS = np.arange(1, 9)
 # Lines count from 9 dB over the floor, and for at most 20 dB more. The shaft's own must stand 15 dB high.
 LINE_DB, LINE_CAP_DB, OWN_LINE_DB = 9, 20, 15
+# It must be a line's top and not its skirt: this near to the highest level within this many hertz.
+PEAK_DB, PEAK_HZ = 1, 0.5
 # Its family needs this many dB in all, and this many times those of any speed outside the family.
 MIN_SCORE_DB = 30
 MIN_LEAD = 1.2
@@ -45,13 +48,14 @@ MAINS_HZ = (50, 60, 100)
 MAINS_DRIFT_HZ = 0.15
 
 _BIN_HZ = SAMPLE_RATE_HZ / POINTS
+_PEAK_BINS = round(PEAK_HZ / _BIN_HZ)
 _LOWEST_BIN, _HIGHEST_BIN = (
     round(speed / MILLI / 60 / _BIN_HZ) for speed in (MIN_SPEED_MILLIRPM, MAX_SPEED_MILLIRPM)
 )
 
 
 def completed_machine(view: View, recording: Recording, machine: Machine, last_rpm: float = 0) -> Machine:
-    """With a missing speed taken from the recording, or else `last_rpm`. Asks for what the view still lacks."""
+    """With a missing speed taken from the recording, or else `last_rpm`. Asks for what is still lacking."""
     if view.needs_bearing and not machine.has_orders:
         wanted = "`rpm` and " * (not machine.speed_millirpm) + "one of `bearing`, `geometry` or `orders`"
         estimated = ", since this bearing's own geometry is not known" * machine.is_estimated
@@ -61,10 +65,12 @@ def completed_machine(view: View, recording: Recording, machine: Machine, last_r
     if rpm := find_rpm(resampled(recording, SAMPLE_RATE_HZ, SEARCHED_S)):
         if abs(rpm - last_rpm) > rpm / 20:
             log.warning(
-                "%s: taking %.0f rpm from its spectrum; if that is wrong, give `rpm`", recording.name, rpm
+                "%s: taking %.0f rpm from its spectrum; if that is wrong, state the speed",
+                recording.name,
+                rpm,
             )
     elif not (rpm := last_rpm):
-        raise InputError(f"{recording.name}: its spectrum does not show the shaft's speed: give `rpm`")
+        raise InputError(f"{recording.name}: its spectrum leaves the shaft's speed in doubt: give `rpm`")
     return replace(machine, speed_millirpm=round(rpm * MILLI))
 
 
@@ -77,12 +83,15 @@ def find_rpm(signal: NDArray[np.floating]) -> float | None:
     _, envelope_db = _spectrum_db(np.abs(np.fft.ifft(band, len(signal))))
     shafts, teeth = _families(_HIGHEST_BIN, len(HARMONICS))
     off_mains_hz = np.abs(np.subtract.outer(shafts * _BIN_HZ, MAINS_HZ)).min(axis=1)
-    is_line = (own_db[teeth[:, 0]] >= OWN_LINE_DB) & (off_mains_hz > MAINS_DRIFT_HZ)
+    tops_db = sliding_window_view(levels_db, 2 * _PEAK_BINS + 1).max(axis=1)[teeth[:, 0] - _PEAK_BINS]
+    is_peak = levels_db[teeth[:, 0]] >= tops_db - PEAK_DB
+    is_line = is_peak & (own_db[teeth[:, 0]] >= OWN_LINE_DB) & (off_mains_hz > MAINS_DRIFT_HZ)
     heights_db = np.hstack([own_db[teeth], envelope_db[teeth[:, : len(KNOCK_WEIGHTS)]]])
     scores = np.clip(heights_db - LINE_DB, 0, LINE_CAP_DB).sum(axis=1)
     scores *= is_line & (shafts < _knock_bin(envelope_db) / LOWEST_STRIKE_ORDER)
 
-    best = int(scores.argmax())
+    # Capped lines tie over their whole width, so their full heights break the tie.
+    best = int(np.lexsort((heights_db.sum(axis=1), scores))[-1])
     ratios = shafts / shafts[best]
     in_family = np.abs(ratios / np.maximum(np.rint(ratios), 1) - 1) < 0.03
     if scores[best] < max(MIN_SCORE_DB, MIN_LEAD * (scores * ~in_family).max()):

@@ -1,4 +1,4 @@
-"""From a network's logits to a verdict, its severity and the alarm. firmware/core/decision is the twin of this.
+"""From a network's logits to a verdict, its severity and the alarm. Its twin is firmware/core/decision.
 
 A window passes four stages: `measuring` sums up its spectrum, `screening` asks whether it can be judged,
 `baseline` compares it with the machine's past, and `grading` names and grades the fault and drives the alarm.

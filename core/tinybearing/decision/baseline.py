@@ -75,7 +75,7 @@ class Change:
 
 
 def compare(rules: Rules, known: SpeedRange | None, seen: Observation) -> Change:
-    if known is None:
+    if known is None or _is_shaken(known, seen.profile):
         return Change()
     profile = seen.profile
     new_line, furthest, line_rise = t.NO_LABEL, 0, 0
@@ -98,7 +98,7 @@ def level_drop(known: SpeedRange | None, profile: Profile) -> int:
 
 
 def discounted(rules: Rules, known: SpeedRange | None, scores: Sequence[int], least_lead: int) -> list[int]:
-    """Lowers each fault's score by the lead that it usually has on this machine, and by `least_lead` at least.
+    """Lowers each fault's score by its usual lead on this machine, and by `least_lead` at least.
 
     No lead is lowered by a whole `clear_margin`, so no baseline can hide a clear fault.
     """
@@ -135,6 +135,19 @@ def learn(
 
 def _holds(known: SpeedRange, speed_millirpm: int) -> bool:
     return bool(known.windows) and is_near(speed_millirpm, known.speed_millirpm, t.SPEED_RANGE_PERCENT)
+
+
+def _is_shaken(known: SpeedRange, profile: Profile) -> bool:
+    """Whether it is the shaft's forces that have grown. The bearing's past then says nothing of its
+    present.
+    """
+
+    def rises(levels: Sequence[int], first_trait: int) -> list[int]:
+        return [level - (known.mean_q8[trait] >> 8) for trait, level in enumerate(levels, first_trait)]
+
+    carpet_rise = max(rises(profile.carpet[1:], t.FIRST_CARPET_TRAIT + 1))
+    low_rises = rises(profile.bands[: t.FIRST_BEARING_BAND], t.FIRST_BAND_TRAIT)
+    return sum(low_rises) >= len(low_rises) * max(carpet_rise + t.SHAKING_LEAD, t.BAND_RISE)
 
 
 def _has_changed(known: SpeedRange, profile: Profile) -> bool:

@@ -136,12 +136,7 @@ def softmax_q15(scores: Sequence[int], inverse_temperature_q8: int = 256) -> tup
 
 def _answer(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: list[int]) -> Answer:
     """A fault is clear if the network is sure of it, or if it leans to one whose impacts are deep."""
-    label, unknown = _best_label(scores), rules.kind_labels[-1]
-    if unknown != t.NO_LABEL:
-        # Where the network is in doubt, it is depth that says whether there is anything to explain.
-        is_deep = _series_of(rules, seen, windows, unknown).depth_percent >= rules.developed_depth_percent
-        tilt = t.UNEXPLAINED_TILT * (label == rules.healthy) if is_deep else -t.UNEXPLAINED_TILT
-        label = _best_label([score + tilt * (index == unknown) for index, score in enumerate(scores)])
+    label = _best_label(_tilted(rules, seen, windows, scores))
     is_fault = rules.is_fault_label(label)
     others = (score for other, score in enumerate(scores) if rules.is_fault_label(other) != is_fault)
     lead = scores[label] - max([0, *others])
@@ -150,17 +145,32 @@ def _answer(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: 
     return Answer(label, lead, series, is_fault and (is_deep or lead >= rules.clear_margin))
 
 
+def _tilted(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: list[int]) -> list[int]:
+    """Where the network is in doubt, depth says whether there is anything to explain.
+
+    Only a model with the label `unknown` has a view that measures depth well enough.
+    """
+    unknown, tilted = rules.kind_labels[-1], list(scores)
+    leans_to_healthy = _best_label(scores) == rules.healthy
+    for label in range(len(scores)) if unknown != t.NO_LABEL else ():
+        if _series_of(rules, seen, windows, label).depth_percent >= t.DEEP_PERCENT:
+            tilted[label] += leans_to_healthy * (
+                t.UNEXPLAINED_TILT if label == unknown else t.DEEP_FAULT_TILT
+            )
+        elif label == unknown and seen.kurtosis_q8 < t.IMPULSIVE_KURTOSIS_Q8:
+            tilted[label] -= t.UNEXPLAINED_TILT
+    return tilted
+
+
 def _best_label(scores: list[int]) -> int:
     return scores.index(max(scores))
 
 
 def _series_of(rules: Rules, seen: Observation, windows: Sequence[Recent], label: int) -> Series:
-    """The deepest that a label can mean: either race's for `combined`, and any at all for `unknown`."""
+    """With its mean depth over the windows. For `combined` it is the deeper race's."""
     deepest = NO_SERIES
     for kind, found in enumerate(seen.signs.series):
-        if label in (rules.kind_labels[kind], rules.kind_labels[-1]) or (
-            label == rules.combined and kind < 2
-        ):
+        if label == rules.kind_labels[kind] or (label == rules.combined and kind < 2):
             depth_percent = sum(window.depths_percent[kind] for window in windows) // len(windows)
             if depth_percent > deepest.depth_percent:
                 deepest = replace(found, depth_percent=depth_percent)
@@ -233,7 +243,7 @@ def _rest(rules: Rules, state: State) -> State:
 def _learn(
     rules: Rules, seen: Observation, speed: int, window: Recent, own: Answer, decision: Decision, state: State
 ) -> tuple[Baseline, Status]:
-    """Nothing is learned under an alarm. A settled clear fault empties its range of its weaker moments too."""
+    """Nothing is learned under an alarm. A settled clear fault empties its range, weaker moments too."""
     index = state.baseline.index_at(speed)
     if rules.healthy == t.NO_LABEL or index is None or decision.status & Status.COMPARED:
         return state.baseline, Status.NONE
@@ -266,8 +276,8 @@ def _advance_alarm(
 ) -> Alarm:
     """A developed fault raises it, and only 30 s with no fault of any grade clear it.
 
-    One wild window sways the average for a whole span, so each window must add its own `support`: 2 if it is a
-    clear fault by itself, which raises the alarm in 5 s, or 1, which takes 10 s.
+    One wild window sways the average for a whole span, so each window must add its own `support`: 2 if it is
+    a clear fault by itself, which raises the alarm in 5 s, or 1, which takes 10 s.
     """
     compared = bool(decision.status & Status.COMPARED)
     is_developed = decision.severity >= Severity.DEVELOPED

@@ -27,18 +27,20 @@ class Profile:
     carpet of noise under the tones.
 
     `tones` counts those that are neither hum nor one another's harmonics, as far as matters; all above
-    `MECHANICAL_TOP_HZ` count as one `high_tone`. `resonance` is how many signs of running the carpet's shape is
-    worth. `is_pure_tone` means that there is nothing else, and `is_narrow` that the sensor is too slow.
+    `MECHANICAL_TOP_HZ` count as one `high_tone`. `resonance` means that the carpet has one. `is_pure_tone`
+    means that there is nothing else, `is_narrow` that the sensor is too slow, and `is_coarse` that the window
+    is so short that it blurs tones.
     """
 
     level: I16
     bands: Annotated[tuple[int, ...], f"{t.BANDS}h"]
     carpet: Annotated[tuple[int, ...], f"{t.CARPETS}h"]
     tones: U8
-    resonance: U8
+    resonance: bool
     high_tone: bool
     is_pure_tone: bool
-    is_narrow: Annotated[bool, "I"]
+    is_narrow: Annotated[bool, "H"]
+    is_coarse: Annotated[bool, "H"]
 
 
 @dataclass(frozen=True)
@@ -104,19 +106,26 @@ def measure_profile(spectrum: Spectrum, scale: float, sample_rate_hz: int, speed
     # A lone tone's skirts rise towards it, so then only the carpet above it counts.
     shaped = halves[min(strongest // blocks[0].size, len(halves) - 1) if is_alone else 0 :]
     rise = int((shaped - np.minimum.accumulate(shaped)).max())
-    resonance = 2 * (rise >= t.COARSE_RESONANCE_RISE) if is_coarse else int(rise >= t.RESONANCE_RISE)
     low, high = np.split(halves, 2)
-    drop = t.FLAT_DEAF_DROP if np.ptp(high) <= t.FLAT_RANGE else t.DEAF_DROP
+    spread = np.ptp(high)
+    drop = (
+        t.WHITE_DEAF_DROP
+        if spread <= t.WHITE_RANGE
+        else t.FLAT_DEAF_DROP
+        if spread <= t.FLAT_RANGE
+        else t.DEAF_DROP
+    )
     return Profile(
         absolute(level)[0],
         absolute(log2_wide_q8(bands)),
         absolute(carpet),
         tones=tones,
-        resonance=resonance,
+        resonance=rise >= (t.COARSE_RESONANCE_RISE if is_coarse else t.RESONANCE_RISE),
         high_tone=high_tone,
         is_pure_tone=is_alone and int(level[0] - halves.sum() // len(halves)) >= t.PURE_TONE_DROP,
         # The lowest half slice holds the skirts of the shaft's own tones.
         is_narrow=bool(low[1:].max() - high.max() >= drop),
+        is_coarse=is_coarse,
     )
 
 

@@ -1,5 +1,5 @@
-"""Whether a window can be judged. `healthy` has to be earned: by a working sensor, a running machine, a signal
-that reaches the band where bearings ring, and a speed that holds.
+"""Whether a window can be judged. `healthy` has to be earned: by a working sensor, a running machine, a
+signal that reaches the band where bearings ring, and a speed that holds.
 """
 
 from tinybearing.decision import thresholds as t
@@ -78,7 +78,7 @@ def _stillness(
     drop = level_drop(known, profile)
     if drop >= t.STOPPED_DROP and not (strikes and is_clear):
         return Reason.BELOW_BASELINE
-    if count >= t.RUNNING_SIGNS + is_quiet and not profile.is_pure_tone:
+    if count >= t.RUNNING_SIGNS + is_quiet - profile.is_coarse and not profile.is_pure_tone:
         return Reason.NONE
     # Roughness can grow until it buries every sign.
     if drop < 0 and change.changed:

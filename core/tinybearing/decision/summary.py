@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tinybearing.decision.thresholds import RAISE_SPANS
 from tinybearing.decision.verdict import (
@@ -17,6 +17,9 @@ from tinybearing.decision.verdict import (
     Status,
     is_fault,
 )
+
+# A chosen round figure: one knock in a long recording stays under it.
+_BRIEF_FAULT_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Tally:
     def __init__(self, labels: Sequence[str]) -> None:
         self._labels = labels
         self._alarmed, self._settled, self._unjudged = _Votes(), _Votes(), _Votes()
-        self._last_judged, self._ending = _Votes(), _Votes()
+        self._developed, self._last_judged, self._ending = _Votes(), _Votes(), _Votes()
         self._judged = 0
         self._span: int | None = None
         self._longest_sensor_fault = 0
@@ -77,8 +80,8 @@ class Tally:
         if decision.status & Status.SETTLED:
             self._settled.add(decision)
             self._span = self._span or self._judged
-        if decision.alarm and decision.severity >= Severity.DEVELOPED:
-            self._alarmed.add(decision)
+        if decision.severity >= Severity.DEVELOPED:
+            (self._alarmed if decision.alarm else self._developed).add(decision)
 
     def summary(self) -> Summary:
         span = self._span or self._judged
@@ -102,6 +105,9 @@ class Tally:
             return self._unjudged.commonest([SENSOR_FAULT], lasting)
         if self._ending.reasons[NO_VERDICT, Reason.ONLY_NOISE] >= span:
             return self._ending.commonest([NO_VERDICT], lasting)
+        # Too brief to alarm, but too much of the recording to pass over.
+        if self._developed.windows.total() >= max(2, _BRIEF_FAULT_SHARE * self._judged):
+            return replace(self._worst(self._developed, lasting), severity=Severity.SUSPECTED)
         return votes.commonest([verdict for verdict in votes.windows if verdict not in faults], lasting)
 
     def _faults(self, votes: _Votes) -> list[str]:

@@ -1,7 +1,7 @@
 """The decision's numbers: those of every model, and the `Rules` of one.
 
-Each upper-case integer here becomes a C define, with `TB_` before it. Unless its comment names another source,
-a threshold is a round figure, tried on the recordings of docs/accuracy.md.
+Each upper-case integer here becomes a C define, with `TB_` before it. Unless its comment names another
+source, a threshold is a round figure, tried on the recordings of docs/accuracy.md.
 """
 
 import math
@@ -53,21 +53,23 @@ CARPET_BLOCKS_PER_SAMPLE_RATE = 320
 # A resonance is half a slice that stands over a lower one. The noise of sensors and wires is flat, or falls
 # with frequency: in 500 windows of white noise the largest such rise was 1.6 dB.
 RESONANCE_RISE = _decibels(2)
-# A window whose bins are wider than this blurs tones, so there a tall resonance counts twice.
+# A window whose bins are wider than this blurs tones, and its carpet is rougher.
 COARSE_RESOLUTION_HZ = 2
 COARSE_RESONANCE_RISE = _decibels(6)
 # A lone tone that holds a sixteenth of the power spreads skirts, which would pass for a resonance.
 DOMINANT_TONE_BITS = 4
 # With the carpet's blocks this far under a lone tone, all else in the signal is rounding.
 PURE_TONE_DROP = _decibels(75)
-# A sensor does not reach the band where bearings ring if the carpet above 2 kHz lies this far under that
-# below; or less far, but within 3 dB of flat, as the recorder's own noise is. Real rigs fall by 19 dB at most.
+# A sensor does not reach the band where bearings ring if the carpet above 2 kHz lies far under that below.
+# The flatter it is there, the surer that it is only the recorder's own noise, and the less it need lie under.
+# Real rigs fall by 19 dB at most, and by 2 dB where they are as flat as white noise.
 DEAF_DROP = _decibels(36)
-FLAT_DEAF_DROP = _decibels(24)
-FLAT_RANGE = _decibels(3)
+FLAT_DEAF_DROP, FLAT_RANGE = _decibels(24), _decibels(3)
+WHITE_DEAF_DROP, WHITE_RANGE = _decibels(10), _decibels(1)
 
 # Screening.
-# A running machine shows this many signs of itself, and one more if it is quiet.
+# A running machine shows this many signs of itself, one more if it is quiet, and one fewer in a window that
+# blurs tones.
 RUNNING_SIGNS = 2
 # 15 mg RMS, twice the noise of a wide-band MEMS accelerometer.
 REST_LEVEL = _decibels(20 * math.log10(0.015))
@@ -102,6 +104,9 @@ BAND_RISE = _decibels(8)
 CHANGE_FALL = _decibels(12)
 # Bands under 430 Hz hold the shaft's own harmonics, and say nothing of a bearing.
 FIRST_BEARING_BAND = 13
+# Imbalance loads the bearing, which lifts its carpet and its lines. But it lifts those low bands further, by
+# this much at least, where damage lifts the carpet further.
+SHAKING_LEAD = _decibels(3)
 # A fault's line is new at twice the power that it ever had, and over 13.9 dB, which a bin of noise passes
 # once in a million windows. Heights come in eighths of an octave.
 LINE_HEIGHT_STEP = LOG_ONE // 8
@@ -116,8 +121,11 @@ CLEAR_SPANS = 6
 # Odds of 7 to 1. A new line gives its fault this lead. And where there is a baseline, a fault needs this lead
 # until the average is full, so that one odd window of a machine that is known well names nothing.
 BASELINE_LEAD = round(2 * _PER_NAT)
-# Odds of 20 to 1. Beside deep impacts, `healthy` must lead `unknown` by this much. With none, `unknown`
-# must lead by as much.
+# Impacts that swing the envelope by a quarter of its mean need explaining.
+DEEP_PERCENT = 25
+# Beside deep impacts, `healthy` must lead the fault that they would be by odds of 7 to 1, and `unknown` by 20
+# to 1. With none, and no impulses either, `unknown` must lead by as much.
+DEEP_FAULT_TILT = round(2 * _PER_NAT)
 UNEXPLAINED_TILT = round(3 * _PER_NAT)
 # A fault has developed once its line or the carpet stands this many dB over the baseline's scatter, and is
 # then severe at the second figure: twice and six times the amplitude.

@@ -56,7 +56,7 @@ _REASON_TEXTS = {
     Reason.NOT_CONFIGURED: "not configured: the bearing is not set",
     Reason.NO_SPEED: "not configured: the shaft speed is not known",
     Reason.UNRESOLVED: "too slow or too fast to resolve the fault frequencies",
-    Reason.ONLY_NOISE: "only noise or one tone: the machine is stopped or the sensor is loose",
+    Reason.ONLY_NOISE: "noise or one tone: a stopped machine or a loose sensor",
     Reason.AT_REST: "no sign of running, and too little vibration or no shaft speed",
     Reason.BELOW_BASELINE: "far quieter than the baseline",
     Reason.CHANGED: "a lasting change from the baseline, with no known signature",

@@ -34,7 +34,7 @@ class Field:
     @property
     def size(self) -> int:
         if is_dataclass(self.kind):
-            return size_of(self.kind) * (self.count or 1)
+            return size_of(cast(type, self.kind)) * (self.count or 1)
         return struct.calcsize(f"<{self.code}")
 
 
@@ -74,7 +74,7 @@ def _pack_field(field: Field, value: Any) -> bytes:
 
 def unpack(record: type[Record], payload: bytes) -> Record:
     """Raises `ValueError` for a wrong length or an unknown enum value."""
-    if len(payload) < size_of(record):
+    if len(payload) < size_of(cast(type, record)):
         raise ValueError(f"{len(payload)} bytes are too few for {record.__name__}")
     values, offset = [], 0
     for field in fields_of(cast(type, record)):

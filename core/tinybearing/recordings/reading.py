@@ -21,8 +21,8 @@ from tinybearing_compiler.errors import InputError
 
 log = logging.getLogger(__name__)
 
-# A file's path, or samples with time along the longer axis.
-Source = str | PathLike[str] | ArrayLike
+# A file's path, samples with time along the longer axis, or a recording that is open already.
+Source = str | PathLike[str] | ArrayLike | Recording
 
 _LISTED_CHANNELS = 12
 # A given rate this near the file's own is the same rate, rounded, and needs no warning.
@@ -55,6 +55,12 @@ def typed_options(
 def read_recording(source: Source, options: ReadOptions | None = None) -> Recording:
     """Opens a file or an array, and settles its channel, rate and unit. Samples are read as they are used."""
     options = options or ReadOptions()
+    if isinstance(source, Recording):
+        if options != ReadOptions():
+            raise InputError(
+                f"{source.name} is open already: give its channel, rate and unit to `read_recording`"
+            )
+        return source
     path = _the_file(Path(source)) if isinstance(source, str | PathLike) else None
     name = str(path or "the signal")
     with _naming_the_file(name):

@@ -103,7 +103,7 @@ def motor_tones(rig: Rig) -> Signal:
     total = np.zeros(len(rig.time_s), np.float32)
     supply_turns = _twice_supply_turns(rig)
     for _ in range(rig.rng.integers(3, 12)):
-        order = rig.rng.integers(3, max(4, HIGHEST_TONE_HZ * 0.9 / rig.shaft_hz - 8))
+        order = rig.rng.integers(3, max(4, int(HIGHEST_TONE_HZ * 0.9 / rig.shaft_hz - 8)))
         carrier = order * rig.shaft_turns + rig.rng.integers(-1, 2) * rig.chance(0.5) * supply_turns
         level = rig.log_uniform(0.1, 1)
         for sideband in rig.rng.choice(9, rig.rng.integers(1, 5), replace=False) - 4:

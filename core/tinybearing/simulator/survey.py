@@ -98,7 +98,7 @@ def described_loosely(rng: np.random.Generator, machine: Machine) -> Machine:
 
 
 def described_wrongly(rng: np.random.Generator, machine: Machine, defect: str) -> Machine:
-    """With another speed or bearing, such that this defect strikes at neither race's frequency, nor its own."""
+    """With another speed or bearing, so that this defect strikes at neither race's rate, nor its own."""
     strike_rpm = machine.rpm * machine.orders.strikes[defect]
     while True:
         rpm, orders = machine.rpm, machine.orders

@@ -34,6 +34,8 @@ CONFIRMING_HARMONICS = 8
 CONFIRMING_RAW_LINE = 29
 CONFIRMING_ENVELOPE_LINE = 33
 CONFIRMING_REACH_Q16 = 1 << 14
+# A best speed further out than this is only the nearest to one that lies past the end of the search.
+INSIDE_STEPS = SEARCH_STEPS - 2
 
 
 def find_speed_millirpm(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], machine: Machine) -> int:
@@ -70,7 +72,7 @@ def find_speed_millirpm(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], 
     return machine.speed_millirpm + best_step * (machine.speed_millirpm // STEPS_PER_UNIT)
 
 
-def is_measured(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], shaft_millirpm: int) -> bool:
+def has_own_lines(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], shaft_millirpm: int) -> bool:
     """Whether the shaft's own lines confirm a speed. The search always ends somewhere, even in silence."""
     positions_q16 = bins_q16(shaft_millirpm) * np.arange(1, CONFIRMING_HARMONICS + 1)
     either_side_q16 = positions_q16[:, None] + np.array([-1, 1]) * CONFIRMING_REACH_Q16
@@ -78,6 +80,12 @@ def is_measured(raw_lines: NDArray[np.int8], highest: NDArray[np.int8], shaft_mi
     envelope = highest[nearest_bin(either_side_q16, ENVELOPE_BINS)].max(axis=1) >= CONFIRMING_ENVELOPE_LINE
     lines = raw.astype(int) + envelope
     return bool(lines[0] and lines.sum() >= CONFIRMING_LINES)
+
+
+def measured_millirpm(found_millirpm: int, typed_millirpm: int, is_confirmed: bool) -> int:
+    """0 unless the speed that was found may be called measured. `is_confirmed` is from `has_own_lines`."""
+    is_inside = abs(found_millirpm - typed_millirpm) <= INSIDE_STEPS * (typed_millirpm // STEPS_PER_UNIT)
+    return found_millirpm if is_confirmed and is_inside else 0
 
 
 def speed_tables() -> Tables:

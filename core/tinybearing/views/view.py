@@ -43,11 +43,12 @@ NO_SERIES = Series()
 class Signs:
     """What a view tells the decision, beside the network's input. The fields are the C `tb_signs_t`.
 
-    `shaft_millirpm` is 0 unless the shaft's own lines confirm it. `line_heights` has the whitened line of each
-    followed kind in each voice, in eighths of an octave over its floor. `series` has the deepest of each kind.
-    `resolved` is false where the window cannot show this machine's fault frequencies. `modulated` means that
-    the noise swells and fades at some steady rate that is not the mains'. `smeared` means that such a rate
-    drifts in a way that could not be followed, and `unsteady` that the speed changes too much to judge.
+    `shaft_millirpm` is 0 unless the shaft's own lines confirm it. `line_heights` has the whitened line of
+    each followed kind in each voice, in eighths of an octave over its floor. `series` has the deepest of each
+    kind, which for `unknown` is any train of mechanical impacts. `resolved` is false where the window cannot
+    show this machine's fault frequencies. `modulated` means that the noise swells and fades at some steady
+    rate that is not the mains'. `smeared` means that such a rate drifts in a way that could not be followed,
+    and `unsteady` that the speed changes too much to judge.
     """
 
     shaft_millirpm: int = 0

@@ -42,7 +42,7 @@ _STRUCTS = (
     State,
     Decision,
 )
-_TABLES = {
+_TABLES: dict[str, np.ndarray] = {
     "tb_halving_q15": np.array(HALVING_Q15, np.uint16),
     "tb_band_edges_q16": BAND_EDGES_Q16,
     "tb_mains_mhz": np.array(MAINS_MHZ, np.uint16),

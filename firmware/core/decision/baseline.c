@@ -103,13 +103,25 @@ static bool has_changed(const tb_speed_range_t *known, const tb_profile_t *profi
     return changed;
 }
 
+static bool is_shaken(const tb_speed_range_t *known, const tb_profile_t *profile) {
+    int32_t needed = TB_BAND_RISE, low_rises = 0;
+    for (int slice = 1; slice < TB_CARPETS; slice++) {
+        const int32_t rise = profile->carpet[slice] - (known->mean_q8[TB_FIRST_CARPET_TRAIT + slice] >> 8);
+        needed = tb_larger(needed, rise + TB_SHAKING_LEAD);
+    }
+    for (int band = 0; band < TB_FIRST_BEARING_BAND; band++) {
+        low_rises += profile->bands[band] - (known->mean_q8[TB_FIRST_BAND_TRAIT + band] >> 8);
+    }
+    return low_rises >= TB_FIRST_BEARING_BAND * needed;
+}
+
 static uint8_t whole_decibels(int32_t rise) {
     return (uint8_t)tb_clamp(rise / TB_DECIBEL, 0, UINT8_MAX);
 }
 
 tb_change_t tb_compare(const tb_rules_t *rules, const tb_speed_range_t *known, const tb_observation_t *seen) {
     tb_change_t change = {.new_line = TB_NO_LABEL};
-    if (!known) {
+    if (!known || is_shaken(known, &seen->profile)) {
         return change;
     }
     int32_t furthest = 0, carpet_rise = 0;

@@ -54,8 +54,7 @@ static tb_series_t series_of(const tb_rules_t *rules, const tb_observation_t *se
                              const tb_recent_t *windows, uint32_t count, int label) {
     tb_series_t deepest = {0};
     for (int kind = 0; kind < TB_KINDS; kind++) {
-        if (label == rules->kind_labels[kind] || label == rules->kind_labels[TB_KIND_UNKNOWN] ||
-            (label == rules->combined && kind < TB_KIND_BALL)) {
+        if (label == rules->kind_labels[kind] || (label == rules->combined && kind < TB_KIND_BALL)) {
             uint32_t total = 0;
             for (uint32_t i = 0; i < count; i++) {
                 total += windows[i].depths_percent[kind];
@@ -69,19 +68,25 @@ static tb_series_t series_of(const tb_rules_t *rules, const tb_observation_t *se
     return deepest;
 }
 
+static void tilt(const tb_rules_t *rules, const tb_observation_t *seen, const tb_recent_t *windows,
+                 uint32_t count, int32_t *scores) {
+    const int unknown = rules->kind_labels[TB_KIND_UNKNOWN];
+    const bool leans_to_healthy = best_label(rules, scores) == rules->healthy;
+    for (int label = 0; unknown != TB_NO_LABEL && label < rules->label_count; label++) {
+        if (series_of(rules, seen, windows, count, label).depth_percent >= TB_DEEP_PERCENT) {
+            scores[label] += leans_to_healthy * (label == unknown ? TB_UNEXPLAINED_TILT : TB_DEEP_FAULT_TILT);
+        } else if (label == unknown && seen->kurtosis_q8 < TB_IMPULSIVE_KURTOSIS_Q8) {
+            scores[label] -= TB_UNEXPLAINED_TILT;
+        }
+    }
+}
+
 static answer_t find_answer(const tb_rules_t *rules, const tb_observation_t *seen, const tb_recent_t *windows,
                             uint32_t count, const int32_t *scores) {
-    answer_t answer = {.label = best_label(rules, scores)};
-    const int unknown = rules->kind_labels[TB_KIND_UNKNOWN];
-    if (unknown != TB_NO_LABEL) {
-        const bool is_deep =
-            series_of(rules, seen, windows, count, unknown).depth_percent >= rules->developed_depth_percent;
-        int32_t tilted[TB_MAX_LABELS];
-        memcpy(tilted, scores, rules->label_count * sizeof *scores);
-        tilted[unknown] +=
-            is_deep ? TB_UNEXPLAINED_TILT * (answer.label == rules->healthy) : -TB_UNEXPLAINED_TILT;
-        answer.label = best_label(rules, tilted);
-    }
+    int32_t tilted[TB_MAX_LABELS];
+    memcpy(tilted, scores, rules->label_count * sizeof *scores);
+    tilt(rules, seen, windows, count, tilted);
+    answer_t answer = {.label = best_label(rules, tilted)};
     const bool is_fault = tb_is_fault_label(rules, answer.label);
     int32_t other_side = 0;
     for (int label = 0; label < rules->label_count; label++) {

@@ -149,11 +149,13 @@ static void measure_carpet(const tb_spectrum_t *spectrum, int32_t offset, uint32
             top_of_low = tb_larger(top_of_low, level);
         }
     }
-    const bool is_coarse = TB_SAMPLE_RATE_HZ > TB_COARSE_RESOLUTION_HZ * spectrum->sample_count;
-    profile->resonance = is_coarse ? 2 * (rise >= TB_COARSE_RESONANCE_RISE) : rise >= TB_RESONANCE_RISE;
+    profile->is_coarse = TB_SAMPLE_RATE_HZ > TB_COARSE_RESOLUTION_HZ * spectrum->sample_count;
+    profile->resonance = rise >= (profile->is_coarse ? TB_COARSE_RESONANCE_RISE : TB_RESONANCE_RISE);
     profile->is_pure_tone = lone_bin && whole_level - sum / HALF_SLICES >= TB_PURE_TONE_DROP;
-    profile->is_narrow = top_of_low - top_of_high >=
-                         (top_of_high - foot_of_high <= TB_FLAT_RANGE ? TB_FLAT_DEAF_DROP : TB_DEAF_DROP);
+    const int32_t spread = top_of_high - foot_of_high;
+    profile->is_narrow = top_of_low - top_of_high >= (spread <= TB_WHITE_RANGE  ? TB_WHITE_DEAF_DROP
+                                                      : spread <= TB_FLAT_RANGE ? TB_FLAT_DEAF_DROP
+                                                                                : TB_DEAF_DROP);
 }
 
 void tb_measure_profile(const tb_spectrum_t *spectrum, float scale, uint32_t speed_millirpm,

@@ -14,7 +14,8 @@ static uint8_t stillness(const tb_rules_t *rules, const tb_observation_t *seen, 
     if (drop >= TB_STOPPED_DROP && !(strikes && is_clear)) {
         return TB_REASON_BELOW_BASELINE;
     }
-    if ((count >= TB_RUNNING_SIGNS + is_quiet && !profile->is_pure_tone) || (drop < 0 && change.changed)) {
+    if ((count >= TB_RUNNING_SIGNS + is_quiet - profile->is_coarse && !profile->is_pure_tone) ||
+        (drop < 0 && change.changed)) {
         return TB_REASON_NONE;
     }
     if (is_quiet || shaft_is_still) {

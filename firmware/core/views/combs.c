@@ -18,6 +18,32 @@ static int32_t highest(const tb_comb_spectra_t *spectra, int comb, int channel, 
     return top;
 }
 
+/* A comb's depth as a train of mechanical impacts: 0 for white pickup, and less for tones that beat. */
+static uint16_t impact_depth_percent(const tb_comb_spectra_t *spectra, int comb) {
+    int32_t first = 0, second = 0, lowest_white = INT8_MAX;
+    for (int voice = 0; voice < TB_LINES_VOICES; voice++) {
+        const int8_t *channels = spectra->values[voice][comb];
+        const int32_t depth = tb_larger(channels[TB_COMBS_READ_LINES],
+                                        channels[TB_COMBS_FLAVOUR_CHANNELS + TB_COMBS_READ_LINES]);
+        second = tb_larger(second, tb_smaller(first, depth));
+        first = tb_larger(first, depth);
+        lowest_white = tb_smaller(lowest_white, channels[0]);
+    }
+    const int32_t highest_white = highest(spectra, comb, 0, 1);
+    if (lowest_white >= TB_LINES_CLEAR_LINE &&
+        spectra->values[0][comb][0] >= highest_white - TB_COMBS_WHITE_TOLERANCE) {
+        return 0;
+    }
+    return tb_lines_depth_percent[(highest_white >= TB_LINES_CLEAR_LINE ? first : second) >> 1];
+}
+
+static void offer(tb_series_t *deepest, tb_series_t series, uint16_t depth_percent) {
+    if (depth_percent > deepest->depth_percent) {
+        *deepest = series;
+        deepest->depth_percent = depth_percent;
+    }
+}
+
 static void add_signs(const tb_comb_spectra_t *spectra, int index, tb_comb_t comb,
                       const tb_comb_setting_t *setting, tb_signs_t *signs) {
     const int32_t position_q16 = comb.frequency_q2 << 14;
@@ -25,17 +51,16 @@ static void add_signs(const tb_comb_spectra_t *spectra, int index, tb_comb_t com
     const int32_t off_mains_q16 = tb_smaller(tb_distance(position_q16, TB_COMBS_MAINS_50_HZ_Q16),
                                              tb_distance(position_q16, TB_COMBS_MAINS_60_HZ_Q16));
     const bool is_on_mains = off_mains_q16 <= TB_COMBS_MAINS_REACH_Q16;
-    tb_series_t series = {
-        .frequency_mhz = (uint32_t)comb.frequency_q2 * TB_LINES_MILLIHERTZ_PER_BIN >> 2,
-        .depth_percent =
-            tb_lines_depth_percent[highest(spectra, index, TB_COMBS_READ_LINES, TB_FLAVOURS) >> 1],
-    };
-    if (series.depth_percent > signs->series[comb.kind].depth_percent &&
-        !(comb.kind == TB_KIND_UNKNOWN && is_on_mains)) {
-        for (int harmonic = 0; harmonic < TB_COMBS_HARMONICS; harmonic++) {
-            series.lines += highest(spectra, index, harmonic, TB_FLAVOURS) >= TB_LINES_CLEAR_LINE;
-        }
-        signs->series[comb.kind] = series;
+    tb_series_t series = {.frequency_mhz = (uint32_t)comb.frequency_q2 * TB_LINES_MILLIHERTZ_PER_BIN >> 2};
+    for (int harmonic = 0; harmonic < TB_COMBS_HARMONICS; harmonic++) {
+        series.lines += highest(spectra, index, harmonic, TB_FLAVOURS) >= TB_LINES_CLEAR_LINE;
+    }
+    if (comb.kind != TB_KIND_UNKNOWN) {
+        offer(&signs->series[comb.kind], series,
+              tb_lines_depth_percent[highest(spectra, index, TB_COMBS_READ_LINES, TB_FLAVOURS) >> 1]);
+    }
+    if (comb.kind != TB_KIND_UNKNOWN || !is_on_mains) {
+        offer(&signs->series[TB_KIND_UNKNOWN], series, impact_depth_percent(spectra, index));
     }
 
     if (comb.kind < TB_FOLLOWED_KINDS && setting->has_orders && off_shaft_q16 > TB_COMBS_OFF_SHAFT_Q16) {
@@ -63,7 +88,7 @@ tb_signs_t tb_read_combs(tb_comb_spectra_t *spectra, const tb_raw_lines_t raw, c
         .cage_q16 = (int32_t)((int64_t)tb_cage_order_q16(machine) * shaft_q16 >> 16),
         .sample_count = sample_count,
         .speed_error = (found > typed ? found - typed : typed - found) / (typed / 500),
-        .speed_is_measured = tb_speed_is_measured(raw, spectra->highest, found),
+        .speed_is_confirmed = tb_has_own_lines(raw, spectra->highest, found),
         .has_orders = tb_has_orders(machine),
     };
     tb_comb_t combs[TB_COMBS_COUNT];
@@ -71,7 +96,7 @@ tb_signs_t tb_read_combs(tb_comb_spectra_t *spectra, const tb_raw_lines_t raw, c
     tb_describe_combs(spectra, raw, analysis, combs, &setting);
 
     tb_signs_t signs = {
-        .shaft_millirpm = setting.speed_is_measured ? found : 0,
+        .shaft_millirpm = tb_measured_millirpm(found, typed, setting.speed_is_confirmed),
         .resolved = true,
         .smeared = analysis->smeared,
         .unsteady = analysis->unsteady,

@@ -55,7 +55,7 @@ typedef struct {
 typedef struct {
     int32_t shaft_q16, cage_q16;
     uint32_t sample_count, speed_error;
-    bool speed_is_measured, has_orders;
+    bool speed_is_confirmed, has_orders;
 } tb_comb_setting_t;
 
 /* Turns the bins into the `lines` of a tb_comb_spectra_t, and leaves the signal's own in `scratch->raw`. */
@@ -69,7 +69,7 @@ void tb_track_speed(int16_t probes[2][TB_TRACKING_PROBE_SAMPLES], uint32_t count
 
 /* The first `count` of `size` samples, at even steps of the shaft. */
 void tb_undo_warp(const int16_t *samples, uint32_t size, uint32_t count, const tb_warp_t *warp,
-                 int16_t *steady);
+                  int16_t *steady);
 
 /* Whether the sensor reaches a voice's band. */
 bool tb_voice_is_live(const int16_t *carpet, int voice);

@@ -189,7 +189,7 @@ static of_comb_t describe_comb(const uint8_t *counts, const tb_raw_lines_t raw, 
         .speed = tb_saturate_int8((shaft_log >> 4) - 16 * 19),
         .shortness = (int8_t)((TB_WINDOW_SAMPLES - setting->sample_count) >> 7),
         .speed_error = (int8_t)setting->speed_error,
-        .measured = 48 * setting->speed_is_measured,
+        .measured = 48 * setting->speed_is_confirmed,
         .tracked = 48 * is_tracked,
         .has_orders = 48 * setting->has_orders,
     };

@@ -143,9 +143,15 @@ void tb_find_combs(tb_comb_spectra_t *spectra, const tb_machine_t *machine, cons
         tb_comb_t range = {kind, 0, range_end_q2(machine, kind, 0, shaft_q16),
                            range_end_q2(machine, kind, 1, shaft_q16)};
         range.frequency_q2 = (int16_t)((range.low_q2 + range.high_q2) / 2);
-        const candidates_t found = score_range(spectra, range, setting);
-        const tb_comb_t best = *next++ = best_comb(found, range, ANYWHERE, shaft_q16);
+        candidates_t found = score_range(spectra, range, setting);
+        tb_comb_t best = *next++ = best_comb(found, range, ANYWHERE, shaft_q16);
         if (kind != TB_KIND_CAGE) {
+            if (is_estimated(machine)) {
+                static const tb_machine_t no_bearing;
+                best.low_q2 = range_end_q2(&no_bearing, kind, 0, shaft_q16);
+                best.high_q2 = range_end_q2(&no_bearing, kind, 1, shaft_q16);
+                found = score_range(spectra, best, setting);
+            }
             rule_out(found, best.frequency_q2 - APART_Q2, best.frequency_q2 + APART_Q2);
             *next++ = best_comb(found, best, TB_COMBS_OFF_SHAFT_Q16, shaft_q16);
         }

@@ -34,8 +34,8 @@ void tb_highest_lines(const int8_t *spectra, uint32_t count, tb_envelope_lines_t
 /* For a machine that the window can resolve, or one with no orders. `scratch` holds 2,048 words. */
 uint32_t tb_find_speed_millirpm(const tb_raw_lines_t raw, const tb_envelope_lines_t highest,
                                 const tb_machine_t *machine, uint32_t *scratch);
-bool tb_speed_is_measured(const tb_raw_lines_t raw, const tb_envelope_lines_t highest,
-                          uint32_t shaft_millirpm);
+uint32_t tb_measured_millirpm(uint32_t found_millirpm, uint32_t typed_millirpm, bool is_confirmed);
+bool tb_has_own_lines(const tb_raw_lines_t raw, const tb_envelope_lines_t highest, uint32_t shaft_millirpm);
 
 static inline int32_t tb_nearest_bin(int32_t position_q16, int32_t last_bin) {
     const int32_t bin = (position_q16 + (1 << 15)) >> 16;

@@ -50,7 +50,8 @@ tb_features_t tb_view_features(const tb_spectrum_t *spectrum, const tb_machine_t
         tb_find_speed_millirpm(workspace->scratch.raw, highest, machine, memory->scratch);
     tb_features_t features = {.values = memory->values, .signs.resolved = true};
     features.signs.shaft_millirpm =
-        tb_speed_is_measured(workspace->scratch.raw, highest, shaft_millirpm) ? shaft_millirpm : 0;
+        tb_measured_millirpm(shaft_millirpm, machine->speed_millirpm,
+                             tb_has_own_lines(workspace->scratch.raw, highest, shaft_millirpm));
     tb_order_map(&memory->envelopes, machine, shaft_millirpm, spectrum->sample_count, memory->values);
     read_fault_lines(memory->values, &features.signs);
     return features;

@@ -118,8 +118,7 @@ static bool has_line(const int8_t *lines, int32_t last_bin, int32_t position_q16
            lines[tb_nearest_bin(position_q16 + TB_SPEED_CONFIRMING_REACH_Q16, last_bin)] >= height;
 }
 
-bool tb_speed_is_measured(const tb_raw_lines_t raw, const tb_envelope_lines_t highest,
-                          uint32_t shaft_millirpm) {
+bool tb_has_own_lines(const tb_raw_lines_t raw, const tb_envelope_lines_t highest, uint32_t shaft_millirpm) {
     int lines = 0;
     for (int32_t harmonic = 1; harmonic <= TB_SPEED_CONFIRMING_HARMONICS; harmonic++) {
         const int32_t position_q16 = harmonic * tb_shaft_bins_q16(shaft_millirpm);
@@ -130,6 +129,12 @@ bool tb_speed_is_measured(const tb_raw_lines_t raw, const tb_envelope_lines_t hi
         }
     }
     return lines >= TB_SPEED_CONFIRMING_LINES;
+}
+
+uint32_t tb_measured_millirpm(uint32_t found_millirpm, uint32_t typed_millirpm, bool is_confirmed) {
+    const bool is_inside = found_millirpm >= stepped(typed_millirpm, -TB_SPEED_INSIDE_STEPS) &&
+                           found_millirpm <= stepped(typed_millirpm, TB_SPEED_INSIDE_STEPS);
+    return is_confirmed && is_inside ? found_millirpm : 0;
 }
 
 #endif

@@ -7,7 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from tests.host_tools.renode_sessions import CWRU_MACHINE
-from tinybearing.decision import STATE_BYTES
+from tinybearing.decision.grading import Alarm, State
 from tinybearing.protocol.layout import pack
 from tinybearing.protocol.messages import Configure, Hello, ResetCause
 from tinybearing.protocol.settings import Settings
@@ -23,7 +23,8 @@ NEW_BYTES = pack(NEW)
 SECTOR_BYTES = 128 * 1024
 SLEEP_FOR_EVER = 0xE7FDBF30  # wfi; b .-2
 UNDEFINED = 0xDEFFDEFF
-RAISED_FROM_END = 4  # of tb_state_t, which follows the settings in tb_persistent
+# The alarm's byte in tb_state_t, which follows the settings in tb_persistent.
+RAISED_OFFSET = State(alarm=Alarm(raised=True)).to_bytes().index(1)
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +131,7 @@ def test_a_fault_is_recovered_and_the_host_learns_where_it_was(bench, elf):
 def test_the_alarm_output_returns_after_a_fault_but_not_after_a_power_cut(bench, elf):
     board, _ = bench
     flash_holding_old_settings(bench)
-    raised = address_of(elf, "tb_persistent") + -(-len(pack(OLD)) // 4) * 4 + STATE_BYTES - RAISED_FROM_END
+    raised = address_of(elf, "tb_persistent") + -(-len(pack(OLD)) // 4) * 4 + RAISED_OFFSET
     board.command(f"sysbus WriteByte {raised} 1")
     board.wait(2)
     assert board.alarm

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from tinybearing.decision import Decision, Reason, Status
+from tinybearing.decision import Decision, Severity, Status
 from tinybearing.levels import MachineClass, measure_levels
 from tinybearing.protocol import messages
 from tinybearing.protocol.settings import Settings
@@ -50,7 +50,14 @@ def judged(index, label="healthy", device=DEVICE, labels=LABELS, alarm=False, **
     window, levels = window_of(label)
     verdict = labels[LABELS.index(label)]
     shares = tuple(29_491 if name == verdict else 1092 for name in labels)
-    decision = Decision(verdict, Reason.NONE, Status.SETTLED, verdict if alarm else None, 29_491, shares)
+    decision = Decision(
+        verdict,
+        verdict if alarm else None,
+        status=Status.SETTLED,
+        severity=Severity.DEVELOPED if alarm else Severity.NONE,
+        confidence_q15=29_491,
+        probabilities_q15=shares,
+    )
     event = WindowEvent(
         device=device,
         time=START + timedelta(seconds=1.6 * index),

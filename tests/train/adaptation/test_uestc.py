@@ -1,6 +1,5 @@
 """The figures of docs/your-machine.md. Each speed's second file is only ever scored."""
 
-import os
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
@@ -8,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from tests.train.test_unseen_rigs import train_without
+from tests.train.test_unseen_rigs import FOLDS, read_both_manifests, trained_without
 from tinybearing.analysis.diagnosis import judge_recording
 from tinybearing.datasets.manifest import read_manifest
 from tinybearing.decision import State
@@ -16,7 +15,7 @@ from tinybearing.machine import Machine
 from tinybearing.model import load_model
 from tinybearing.pipeline import judge
 from tinybearing.recordings import recording_from_array, windows
-from tinybearing.views.orders import ORDERS
+from tinybearing.views.combs import COMBS
 from tinybearing.views.spectrum import SPECTRUM
 from tinybearing_train.adaptation import adapt
 from tinybearing_train.adaptation.clips import NO_LABEL, MachineRecording
@@ -34,17 +33,14 @@ def uestc(data_dir):
 
 
 @pytest.fixture(scope="module")
-def base(data_dir, tmp_path_factory):
-    """TINYBEARING_WITHOUT_UESTC names such a model from an earlier run, which saves its training."""
-    path = os.environ.get("TINYBEARING_WITHOUT_UESTC")
-    path = path or train_without("uestc", read_manifest(data_dir), tmp_path_factory.mktemp("base"))
-    assert "uestc" not in load_model(path).info.provenance["datasets"]
-    return path
+def base(data_dir, models_dir):
+    [fold] = (fold for fold in FOLDS if "uestc" in fold)
+    return trained_without(fold, 0, read_both_manifests(data_dir), models_dir)
 
 
 def adapted(uestc, rpm, base=None, labels=LABELS, unlabelled=False):
     """From the first file: all 13 s of healthy running, and five of the view's windows of each fault."""
-    view = ORDERS if base else SPECTRUM
+    view = COMBS if base else SPECTRUM
     recordings = []
     for entry in uestc:
         if entry.path.stem.endswith("_1") and entry.machine.rpm == rpm and entry.label in labels:
@@ -59,7 +55,8 @@ def adapted(uestc, rpm, base=None, labels=LABELS, unlabelled=False):
         elif entry.path.stem.endswith("_1") and unlabelled:
             recordings.append(MachineRecording(entry.read(), NO_LABEL, Machine()))
     with TemporaryDirectory() as folder:
-        return adapt(recordings, Path(folder, "model.onnx"), model=base).after.model
+        # At 800 rpm the base model alarms on this good bearing, which `adapt` would refuse to learn.
+        return adapt(recordings, Path(folder, "model.onnx"), model=base, trust_healthy=True).after.model
 
 
 def judged(model, uestc, speeds_rpm):

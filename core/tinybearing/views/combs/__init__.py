@@ -32,7 +32,7 @@ from tinybearing.views.lines import (
     can_resolve_speed,
     shared_tables,
 )
-from tinybearing.views.shaft_speed import find_speed_millirpm, is_measured, speed_tables
+from tinybearing.views.shaft_speed import find_speed_millirpm, has_own_lines, measured_millirpm, speed_tables
 from tinybearing.views.view import FOLLOWED_KINDS, NO_SERIES, Features, Series, Signs, Tables, View, macros
 from tinybearing.window import SAMPLE_RATE_HZ
 
@@ -42,6 +42,9 @@ RAW_FLOOR_BINS = 16
 MODULATION_LINE = 40
 # A comb this near to a harmonic of the mains may be a rectifier's buzz on a loose wire.
 MAINS_REACH_Q16 = 1 << 16
+# Impacts ring at kilohertz, and electrical pickup is white. So a line that is clear in every whitened voice,
+# and within 0.75 dB of its highest in the lowest voice, is pickup.
+WHITE_TOLERANCE = 2
 
 
 def features(spectrum: Spectrum, machine: Machine) -> Features:
@@ -57,14 +60,14 @@ def features(spectrum: Spectrum, machine: Machine) -> Features:
         cage_q16=search.cage_order_q16(machine) * shaft_q16 >> 16,
         sample_count=count,
         speed_error=abs(shaft_millirpm - machine.speed_millirpm) // (machine.speed_millirpm // 500),
-        speed_is_measured=is_measured(spectra.raw, highest, shaft_millirpm),
+        speed_is_confirmed=has_own_lines(spectra.raw, highest, shaft_millirpm),
         speed_is_tracked=tracked.warp is not None,
         has_orders=machine.has_orders,
     )
     combs = search.find_combs(spectra.counts, machine, shaft_q16)
     values = description.describe(spectra, combs, setting)
     signs = Signs(
-        shaft_millirpm * setting.speed_is_measured,
+        measured_millirpm(shaft_millirpm, machine.speed_millirpm, setting.speed_is_confirmed),
         _deepest_series(values, combs),
         line_heights=_line_heights(values, combs, setting),
         modulated=_is_modulated(values, combs),
@@ -94,16 +97,25 @@ def analyse(spectrum: Spectrum) -> tuple[Spectra, NDArray[np.int8], tracking.Tra
 
 
 def _deepest_series(values: NDArray[np.int8], combs: list[Comb]) -> tuple[Series, ...]:
-    """Of each kind. A stray comb on a harmonic of the mains is their buzz, and is passed over."""
+    """Of each kind of defect; and last, of all the combs that can be mechanical impacts."""
     both = np.maximum(values[..., :FLAVOUR_CHANNELS], values[..., FLAVOUR_CHANNELS : 2 * FLAVOUR_CHANNELS])
+    depths = DEPTH_PERCENT[np.sort(both[..., len(READ_LINES)], axis=0)[-2:] >> 1].T.tolist()
+    line_counts = (both[..., :HARMONICS].max(axis=0) >= CLEAR_LINE).sum(axis=1).tolist()
     deepest = [NO_SERIES] * (STRAY + 1)
-    for comb, channels in zip(combs, both.max(axis=0).tolist(), strict=True):
-        depth_percent = int(DEPTH_PERCENT[channels[len(READ_LINES)] >> 1])
-        if depth_percent > deepest[comb.kind].depth_percent and not (
-            comb.kind == STRAY and _is_on_mains(comb)
-        ):
-            lines = sum(height >= CLEAR_LINE for height in channels[:HARMONICS])
-            deepest[comb.kind] = Series(comb.frequency_q2 * MILLIHERTZ_PER_BIN >> 2, depth_percent, lines)
+
+    def offer(kind: int, index: int, depth_percent: int) -> None:
+        if depth_percent > deepest[kind].depth_percent:
+            frequency_mhz = combs[index].frequency_q2 * MILLIHERTZ_PER_BIN >> 2
+            deepest[kind] = Series(frequency_mhz, depth_percent, line_counts[index])
+
+    for index, (comb, white) in enumerate(zip(combs, values[..., 0].T.tolist(), strict=True)):
+        second_percent, first_percent = depths[index]
+        if comb.kind != STRAY:
+            offer(comb.kind, index, first_percent)
+        is_white = min(white) >= CLEAR_LINE and white[0] >= max(white) - WHITE_TOLERANCE
+        if not (is_white or (comb.kind == STRAY and _is_on_mains(comb))):
+            # Tones beat in one plain voice alone. Impacts show in a whitened voice, or else span two.
+            offer(STRAY, index, first_percent if max(white) >= CLEAR_LINE else second_percent)
     return tuple(deepest)
 
 

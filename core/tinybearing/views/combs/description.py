@@ -45,7 +45,8 @@ CLOSE_HARMONICS = 2
 BROAD_SHIFT = 6
 BROAD_EXTRA_Q16 = 2 << 16
 SHAFT_HARMONICS = 3
-# Irregular knocks lift the foot of an envelope spectrum. These ranges of 40 Hz blocks are set against the last.
+# Irregular knocks lift the foot of an envelope spectrum. These ranges of 40 Hz blocks are set against the
+# last.
 FOOT_BLOCKS = np.array([(0, 1), (1, 2), (2, 4), (4, 12)], np.uint8)
 # In a forest of lines one may lie anywhere by chance: those over 10.5 dB are counted, up to this order.
 FOREST_LINE = 28
@@ -103,7 +104,7 @@ class Setting:
     cage_q16: int
     sample_count: int
     speed_error: int
-    speed_is_measured: bool
+    speed_is_confirmed: bool
     speed_is_tracked: bool
     has_orders: bool
 
@@ -193,7 +194,10 @@ def _colour(carpet: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def _rivals(counts: NDArray[np.int32], frequencies_q2: NDArray[np.int64]) -> NDArray[np.int64]:
     slower_q16 = (frequencies_q2[:, None] << 14) // np.arange(2, 2 + len(RIVAL_LINES))
-    scores = counts[nearest_bin(slower_q16[..., None] * RIVAL_LINES, ENVELOPE_BINS)].sum(axis=2) >> 1
+    scores = (
+        counts[nearest_bin(slower_q16[..., None] * RIVAL_LINES.astype(np.int64), ENVELOPE_BINS)].sum(axis=2)
+        >> 1
+    )
     return np.column_stack([scores[:, : RIVAL_CHANNELS - 1], scores[:, RIVAL_CHANNELS - 1 :].max(axis=1)])
 
 
@@ -214,7 +218,7 @@ def _context(setting: Setting) -> NDArray[np.int64]:
     """Noise peaks grow with the speed and with a short window."""
     speed = (int(log2_q8(setting.shaft_q16)) >> 4) - 16 * 19
     shortness = (WINDOW_SAMPLES - setting.sample_count) >> 7
-    flags = setting.speed_is_measured, setting.speed_is_tracked, setting.has_orders
+    flags = setting.speed_is_confirmed, setting.speed_is_tracked, setting.has_orders
     return np.array([speed, shortness, setting.speed_error, *(48 * flag for flag in flags)])
 
 

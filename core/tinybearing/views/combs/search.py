@@ -69,8 +69,8 @@ def _q16(values: object) -> NDArray[np.int64]:
 
 # The ends of each kind's range, over its nominal order. Races slip by up to 3%, and balls and cages by 5%.
 SLIP_Q16 = _q16([(0.968, 1.032), (0.968, 1.032), (0.952, 1.048), (0.952, 1.048)])
-# With only a size, a race's nominal order is that of balls which fill the pitch circle. They fill 0.56 to 0.61
-# of it in the sizes whose geometry is published, and a ball's size is itself a guess.
+# With only a size, a race's nominal order is that of balls which fill the pitch circle. They fill 0.56 to
+# 0.61 of it in the sizes whose geometry is published, and a ball's size is itself a guess.
 ESTIMATED_Q16 = _q16([(0.49, 0.72), (0.49, 0.72), (0.88, 1.12), (0.94, 1.06)])
 PI_Q16 = int(_q16(np.pi))
 # With no bearing: the orders of 6 to 25 rolling elements, and a middling cage.
@@ -134,15 +134,17 @@ def distance_q16(position_q16: NDArray[np.int64] | int, period_q16: int) -> NDAr
 def find_combs(counts: NDArray[np.int32], machine: Machine, shaft_q16: int) -> list[Comb]:
     """One for each of `KINDS`. `counts` are the bins' `heights`."""
     cage_q16 = cage_order_q16(machine) * shaft_q16 >> 16
-    ranges_q2 = (
-        (order_ranges_q16(machine) * shaft_q16 + (1 << 29) >> 30).clip(1, 4 * HIGHEST_STRIKE_BIN).tolist()
-    )
+    ranges_q2 = _ranges_q2(order_ranges_q16(machine), shaft_q16)
     combs = []
     for kind, (low_q2, high_q2) in enumerate(ranges_q2):
         found_q2, scores = _scored(counts, kind, low_q2, high_q2, shaft_q16, cage_q16)
         best_q2 = _best(found_q2, scores, (low_q2 + high_q2) // 2)
         combs.append(Comb(kind, best_q2, low_q2, high_q2))
         if kind != CAGE:
+            if machine.is_estimated:
+                # An estimate can be wrong, and so can the size, so the second comb may be any bearing's.
+                low_q2, high_q2 = _ranges_q2(ANY_ORDERS_Q16, shaft_q16)[kind]
+                found_q2, scores = _scored(counts, kind, low_q2, high_q2, shaft_q16, cage_q16)
             other = (np.abs(found_q2 - best_q2) << 14 > APART_Q16) & (
                 distance_q16(found_q2 << 14, shaft_q16) > OFF_SHAFT_Q16
             )
@@ -160,6 +162,10 @@ def find_combs(counts: NDArray[np.int32], machine: Machine, shaft_q16: int) -> l
         combs.append(Comb(STRAY, best_q2, low_q2, high_q2))
         free &= distance_q16(found_q2, best_q2) > 4 + (found_q2 >> 8)
     return combs
+
+
+def _ranges_q2(orders_q16: NDArray[np.int64], shaft_q16: int) -> list[list[int]]:
+    return (orders_q16 * shaft_q16 + (1 << 29) >> 30).clip(1, 4 * HIGHEST_STRIKE_BIN).tolist()
 
 
 def _scored(

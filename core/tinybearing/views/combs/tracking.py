@@ -1,8 +1,9 @@
 """Order tracking with no tachometer: finds how the speed moves within a window, and undoes that.
 
 A rate that drifts is a clear line in each fifth of a second, and a smear over the whole window. The phase of
-such a line counts the shaft's turns. Envelopes that are resampled at even steps of that count have sharp lines
-again. Two probes are searched for one: the sum of the plain envelopes, and the signal's own lowest band.
+such a line counts the shaft's turns. Envelopes that are resampled at even steps of that count have sharp
+lines again. Two probes are searched for one: the sum of the plain envelopes, and the signal's own lowest
+band.
 
 The thresholds are round figures, tried on real recordings that were replayed with ramps and wobbles.
 """

@@ -1,8 +1,8 @@
 """Five S-transform voices, each plain and whitened, and the lines of their envelope spectra.
 
-A plain voice is what an analyst demodulates: it keeps a fault that strikes with no slip, whose spectrum is all
-lines, and its envelope has a true depth. But any two tones beat in it. A whitened voice keeps each bin's phase
-alone, so no tone or resonance outweighs the rest, and it shows faint impacts under loud gears.
+A plain voice is what an analyst demodulates: it keeps a fault that strikes with no slip, whose spectrum is
+all lines, and its envelope has a true depth. But any two tones beat in it. A whitened voice keeps each bin's
+phase alone, so no tone or resonance outweighs the rest, and it shows faint impacts under loud gears.
 """
 
 from dataclasses import dataclass, replace
@@ -73,7 +73,8 @@ class BlockSpectrum:
 
 @dataclass(frozen=True)
 class EnvelopeLines:
-    """`lines` is voices x (`ENVELOPE_BINS` + 1), with zeros past a voice's end. `means` has its blocks' means.
+    """`lines` is voices x (`ENVELOPE_BINS` + 1), with zeros past a voice's end. `means` has its blocks'
+    means.
 
     A block's floor plus the voice's `depth_offset` is the depth of modulation of a line of no height, as
     8 * log2 of its square.

@@ -18,7 +18,7 @@ from tinybearing.views.lines import (
 )
 from tinybearing.views.orders.order_map import LINES, SHAPE, Family, OrderLine, map_tables, order_map
 from tinybearing.views.orders.spectra import find_lines, lines_tables
-from tinybearing.views.shaft_speed import find_speed_millirpm, is_measured, speed_tables
+from tinybearing.views.shaft_speed import find_speed_millirpm, has_own_lines, measured_millirpm, speed_tables
 from tinybearing.views.view import NO_SERIES, Features, Series, Signs, Tables, View
 from tinybearing.window import SAMPLE_RATE_HZ
 
@@ -38,7 +38,9 @@ def features(spectrum: Spectrum, machine: Machine) -> Features:
     heights = values[:, :, FAULT_CHANNELS].max(axis=1).T
     depths = DEPTH_PERCENT.take(heights.max(axis=1).astype(int) - FLOOR_UNDER_DEPTH, mode="clip")
     signs = Signs(
-        shaft_millirpm=shaft_millirpm * is_measured(lines.raw, highest, shaft_millirpm),
+        shaft_millirpm=measured_millirpm(
+            shaft_millirpm, machine.speed_millirpm, has_own_lines(lines.raw, highest, shaft_millirpm)
+        ),
         series=(*(Series(depth_percent=depth) for depth in depths.tolist()), NO_SERIES, NO_SERIES),
         line_heights=tuple(heights.ravel().tolist()),
     )

@@ -165,6 +165,6 @@ def _example_window(view: View) -> NDArray[np.int16]:
 
 
 def _difference_steps(view: View, features: Features, expected: Features) -> float:
-    """Where the `combs` view finds only noise, any rounding moves its combs. So only the fault's own counts."""
+    """Where the `combs` view finds only noise, any rounding moves its combs. So only the fault's counts."""
     differences = features.values.astype(np.int32) - expected.values
     return float(np.sqrt(np.mean(np.square(differences[:, 0] if view is COMBS else differences))))

@@ -54,5 +54,5 @@ void run_front_end(const int16_t *samples, uint32_t count, const tb_machine_t *m
     }
     tb_interpolate_rows(voice_logs, logs);
     tb_shade_image(logs, (int8_t *)bins);
-    *features = (tb_features_t){.values = (int8_t *)bins, .resolved = true};
+    *features = (tb_features_t){.values = (int8_t *)bins, .signs.resolved = true};
 }

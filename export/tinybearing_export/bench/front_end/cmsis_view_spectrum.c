@@ -14,5 +14,5 @@ void run_front_end(const int16_t *samples, uint32_t count, const tb_machine_t *m
     for (uint32_t bin = 0; bin < TB_SPECTRUM_BINS; bin++) {
         values[bin] = __SSAT((TB_SPECTRUM_STEPS_PER_OCTAVE * float_log2_q8(powers[bin]) + offset) >> 8, 8);
     }
-    *features = (tb_features_t){.values = values, .resolved = true};
+    *features = (tb_features_t){.values = values, .signs.resolved = true};
 }

@@ -57,12 +57,12 @@ _REASON_TEXTS = {
     Reason.NO_SPEED: "not configured: the shaft speed is not known",
     Reason.UNRESOLVED: "too slow or too fast to resolve the fault frequencies",
     Reason.ONLY_NOISE: "noise or one tone: a stopped machine or a loose sensor",
-    Reason.AT_REST: "no sign of running, and too little vibration or no shaft speed",
+    Reason.AT_REST: "no sign of running, and very quiet or no shaft speed",
     Reason.BELOW_BASELINE: "far quieter than the baseline",
     Reason.CHANGED: "a lasting change from the baseline, with no known signature",
     Reason.NARROW_BAND: "the signal does not reach 2 kHz, where bearings ring",
     Reason.UNSTEADY: "the speed changes too much",
-    Reason.UNEXPLAINED: "impacts at no frequency that this speed and bearing explain",
+    Reason.UNEXPLAINED: "impacts that this speed and bearing do not explain",
 }
 
 

@@ -204,7 +204,10 @@ def test_what_could_not_be_judged_is_never_green_and_has_no_confidence(probe):
 
 def test_every_reason_is_shown_whole(probe):
     for reason in Reason:
-        assert probe.show("unknown", reason.text, FAULT, 5).detail == f"confidence 5% {reason.text}".strip()
+        assert (
+            probe.show("unknown", reason.text, FAULT, 5).detail
+            == f"confidence 5% {reason.text.lower()}".strip()
+        )
 
 
 def test_a_long_or_foreign_label_stays_on_its_line(probe):

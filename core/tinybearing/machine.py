@@ -47,6 +47,10 @@ class FaultOrders:
         """For a bearing whose number of balls is not known, which leaves both race orders at 0."""
         return cls(0, 0, (1 - ball_over_pitch**2) / (2 * ball_over_pitch), (1 - ball_over_pitch) / 2)
 
+    def with_balls(self, count: int) -> "FaultOrders":
+        """With the race orders that this cage and this many balls give."""
+        return replace(self, bpfo=count * self.ftf, bpfi=count * (1 - self.ftf))
+
     @property
     def strikes(self) -> dict[str, float]:
         """How often a turn each kind of defect strikes."""

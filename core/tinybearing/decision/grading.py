@@ -97,7 +97,8 @@ def decide(
     logits = seen.logits + (0,) * (t.MAX_LABELS - len(seen.logits))
     depths = tuple(series.depth_percent for series in seen.signs.series)
     window = Recent(logits, depths, baseline.compare(rules, known, seen))
-    own = _answer(rules, seen, [window], mean_scores(rules, [window]))
+    own_scores = mean_scores(rules, [window])
+    own = _answer(rules, seen, [window], own_scores)
     if reason := screening.screen(rules, seen, machine, known, window.change, own.label, own.is_clear):
         verdict = screening.VERDICTS[reason]
         confidence_q15 = 0 if verdict == NO_VERDICT else PROBABILITY_ONE
@@ -108,10 +109,9 @@ def decide(
     else:
         recent = (window, *state.recent)[: rules.span]
         decision = _grade(rules, labels, seen, recent, known)
-        learned, learning = _learn(rules, seen, machine.speed_millirpm, window, own, decision, state)
-        alarm = _advance_alarm(
-            rules, labels, state.alarm, decision, 2 if own.is_clear else _support(rules, known, window)
-        )
+        learned, learning = _learn(rules, seen, machine.speed_millirpm, own_scores, own, decision, state)
+        support = 2 if own.is_clear else _support(rules, known, window.change, own_scores)
+        alarm = _advance_alarm(rules, labels, state.alarm, decision, support)
         state = State(learned, machine.speed_millirpm, seen.profile.level, alarm, 0, len(recent), recent)
         decision = replace(decision, status=decision.status | learning)
     if state.alarm.raised:
@@ -151,8 +151,10 @@ def _tilted(rules: Rules, seen: Observation, windows: Sequence[Recent], scores: 
     Only a model with the label `unknown` has a view that measures depth well enough.
     """
     unknown, tilted = rules.kind_labels[-1], list(scores)
+    if unknown == t.NO_LABEL:
+        return tilted
     leans_to_healthy = _best_label(scores) == rules.healthy
-    for label in range(len(scores)) if unknown != t.NO_LABEL else ():
+    for label in range(len(scores)):
         if _series_of(rules, seen, windows, label).depth_percent >= t.DEEP_PERCENT:
             tilted[label] += leans_to_healthy * (
                 t.UNEXPLAINED_TILT if label == unknown else t.DEEP_FAULT_TILT
@@ -241,7 +243,13 @@ def _rest(rules: Rules, state: State) -> State:
 
 
 def _learn(
-    rules: Rules, seen: Observation, speed: int, window: Recent, own: Answer, decision: Decision, state: State
+    rules: Rules,
+    seen: Observation,
+    speed: int,
+    own_scores: list[int],
+    own: Answer,
+    decision: Decision,
+    state: State,
 ) -> tuple[Baseline, Status]:
     """Nothing is learned under an alarm. A settled clear fault empties its range, weaker moments too."""
     index = state.baseline.index_at(speed)
@@ -255,20 +263,16 @@ def _learn(
     )
     if state.alarm.raised or decision.status & Status.CLEAR_FAULT or own.is_clear or not is_steady:
         return state.baseline, Status.NONE
-    known = baseline.learn(rules, state.baseline.ranges[index], speed, seen, mean_scores(rules, [window]))
+    known = baseline.learn(rules, state.baseline.ranges[index], speed, seen, own_scores)
     return state.baseline.with_range(
         index, known
     ), Status.LEARNING | Status.LEARNED if known.complete else Status.LEARNING
 
 
-def _support(rules: Rules, known: SpeedRange | None, window: Recent) -> int:
+def _support(rules: Rules, known: SpeedRange | None, change: Change, own_scores: list[int]) -> int:
     """1 if this window alone shows anything of a fault, else 0."""
-    scores = baseline.discounted(rules, known, mean_scores(rules, [window]), 0)
-    return (
-        window.change.changed
-        or window.change.new_line != t.NO_LABEL
-        or rules.is_fault_label(_best_label(scores))
-    )
+    scores = baseline.discounted(rules, known, own_scores, 0)
+    return change.changed or change.new_line != t.NO_LABEL or rules.is_fault_label(_best_label(scores))
 
 
 def _advance_alarm(

@@ -151,10 +151,7 @@ def random_orders(rng: np.random.Generator) -> FaultOrders:
     common = rng.random() < 0.7
     balls = int(rng.choice([7, 8, 8, 8, 9, 9, 10]) if common else rng.integers(11, 25))
     ball_over_pitch = np.sin(np.pi / balls) * rng.uniform(0.54, 0.70 if common else 0.85)
-    cage = (1 - ball_over_pitch) / 2
-    return FaultOrders(
-        balls * cage, balls * (1 - cage), (1 - ball_over_pitch**2) / (2 * ball_over_pitch), cage
-    )
+    return FaultOrders.estimated(ball_over_pitch).with_balls(balls)
 
 
 def _random_slip(rng: np.random.Generator) -> float:

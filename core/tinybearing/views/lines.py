@@ -60,6 +60,11 @@ def can_resolve(machine: Machine, sample_count: int) -> bool:
     return bool(strike_bins[:2].min() >= LOWEST_RACE_BIN and strike_bins.max() < HIGHEST_STRIKE_BIN)
 
 
+def can_search(machine: Machine, sample_count: int) -> bool:
+    """As `can_resolve` for a known bearing. With no orders to show, the speed alone decides."""
+    return (can_resolve if machine.has_orders else can_resolve_speed)(machine, sample_count)
+
+
 def nearest_bin(position_q16: NDArray[np.int64], last_bin: int) -> NDArray[np.int64]:
     return np.minimum(np.maximum((position_q16 + (1 << 15)) >> 16, 0), last_bin)
 

@@ -17,7 +17,7 @@ INPUT_SCALE = 1 / 64
 Tables = Mapping[str, int | NDArray[np.integer]]
 
 
-# What strikes, in the order of `Signs.series`. The last is a train of impacts at no expected frequency.
+# What strikes, in the order of `Signs.series`. The last is any train of impacts, at any frequency.
 STRIKE_KINDS = ("outer", "inner", "ball", "cage", "unknown")
 # The first kinds whose own line a baseline follows, and in how many voices.
 FOLLOWED_KINDS = 3

@@ -8,7 +8,7 @@ from tinybearing.decision import Status
 from tinybearing.decision.verdict import HEALTHY, VERDICT_CODES
 from tinybearing.model import Model
 from tinybearing.recordings import recording_from_array
-from tinybearing.views.lines import can_resolve, can_resolve_speed
+from tinybearing.views.lines import can_search
 from tinybearing.window import SAMPLE_RATE_HZ
 from tinybearing_compiler.errors import InputError
 from tinybearing_train.adaptation.clips import Clip, MachineRecording, fault_labels
@@ -43,7 +43,7 @@ def check_machines(base: Model, recordings: Sequence[MachineRecording]) -> None:
         if not (has_bearing and machine.speed_millirpm):
             missing = "`rpm`" if has_bearing else "one of `bearing`, `geometry` or `orders`"
             raise InputError(f"{name}: give {missing}, or do without by `view` spectrum")
-        if not (can_resolve if machine.has_orders else can_resolve_speed)(machine, base.view.window_samples):
+        if not can_search(machine, base.view.window_samples):
             raise InputError(
                 f"{name}: at {machine.rpm:g} rpm the fault frequencies are too slow or too fast to resolve: "
                 "do without them by `view` spectrum"

@@ -156,7 +156,7 @@ def with_seeded_fault(
     orders = machine.orders if machine.ftf_q16 else list(BEARINGS.values())[rng.integers(len(BEARINGS))]
     if machine.is_estimated:
         balls = round(rng.uniform(*BALL_FILL_RANGE) * np.pi / (1 - 2 * orders.ftf))
-        orders = replace(orders, bpfo=balls * orders.ftf, bpfi=balls * (1 - orders.ftf))
+        orders = orders.with_balls(balls)
     rpm = machine.rpm * speed_ratio or log_uniform(rng, *FALLBACK_RPM_RANGE)
     rig = Rig.start(rng, rpm / 60, len(healthy.signal))
     defects = ("inner", "outer") if fault == "combined" else (fault,)

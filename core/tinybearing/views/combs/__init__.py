@@ -28,8 +28,7 @@ from tinybearing.views.lines import (
     TAPER_SAMPLES,
     WINDOW_SAMPLES,
     bins_q16,
-    can_resolve,
-    can_resolve_speed,
+    can_search,
     shared_tables,
 )
 from tinybearing.views.shaft_speed import find_speed_millirpm, has_own_lines, measured_millirpm, speed_tables
@@ -49,7 +48,7 @@ WHITE_TOLERANCE = 2
 
 def features(spectrum: Spectrum, machine: Machine) -> Features:
     count = spectrum.sample_count
-    if not (can_resolve if machine.has_orders else can_resolve_speed)(machine, count):
+    if not can_search(machine, count):
         return Features(np.zeros(SHAPE, np.int8), Signs(resolved=False))
     spectra, highest, tracked = analyse(spectrum)
     searched = machine if machine.has_orders else Machine(machine.speed_millirpm)
